@@ -1,0 +1,42 @@
+# Options and functions that all folders share.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+                    "SHELL:-Xclang -fno-pch-timestamp")
+add_link_options(-fuse-ld=lld)
+
+# Includes are spelled from the root: "ir/Size.h". Generated headers count as system headers.
+include_directories("${PROJECT_SOURCE_DIR}")
+include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
+
+option(DOPPIO_SANITIZE "Build the compiler with AddressSanitizer and UBSan" OFF)
+if(DOPPIO_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
+                      -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# doppio_tablegen(TARGET FILE.td OUTPUT FLAGS [OUTPUT FLAGS]...) runs mlir-tblgen once for each pair.
+function(doppio_tablegen target source)
+  set(outputs)
+  while(ARGN)
+    list(POP_FRONT ARGN output flags)
+    separate_arguments(flags)
+    set(output "${CMAKE_CURRENT_BINARY_DIR}/${output}")
+    add_custom_command(
+      OUTPUT "${output}"
+      COMMAND "${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen" ${flags} "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
+              -I "${PROJECT_SOURCE_DIR}" -I "${LLVM_INCLUDE_DIR}" --write-if-changed
+              -o "${output}" -d "${output}.d"
+      DEPENDS "${source}"
+      DEPFILE "${output}.d"
+      VERBATIM)
+    list(APPEND outputs "${output}")
+  endwhile()
+  add_custom_target(${target} DEPENDS ${outputs})
+endfunction()

@@ -1,0 +1,81 @@
+/* What the compiler generates and the runtime consumes. Both ends are linked into the same library,
+ * so this contract is private and may change freely. Every field is eight bytes wide, which lets
+ * the compiler lay the tables out without knowing a C ABI. */
+
+#ifndef DOPPIO_RUNTIME_PROGRAM_H
+#define DOPPIO_RUNTIME_PROGRAM_H
+
+#include <stdint.h>
+
+/* No size that is chosen at run time exceeds this. The compiler's proofs rely on it. */
+#define DOPPIO_RT_MAX_SIZE INT64_C(2147483647)
+
+/* The arena and every state tensor start at a multiple of this many bytes. */
+#define DOPPIO_RT_ALIGNMENT 64
+
+typedef struct doppio_rt_tensor {
+  const char *name;
+  int64_t type_code; /* DLPack's: 0 int, 1 uint, 2 float, 4 bfloat, 6 bool */
+  int64_t type_bits; /* 8 for bool, whose bytes the generated code reads as zero or not zero */
+  int64_t rank;
+  const int64_t *sizes;          /* -1 where the size is chosen at run time */
+  const char *const *size_names; /* there, the size as text ("batch", "2*h"); elsewhere null */
+  const int64_t *symbols;        /* inputs: the symbol that each size binds, or -1 if it is fixed */
+  const void *initial;           /* state: its first value, or null for zeros */
+} doppio_rt_tensor;
+
+/* One call. All tensors are dense, row-major and aligned to their element; results overlap nothing.
+ * The pointer of an empty tensor is never followed. */
+typedef struct doppio_rt_frame {
+  const int64_t *symbols;
+  void *const *inputs;
+  void *const *results;
+  void *const *state;
+  void *arena;
+  void *threads; /* opaque to generated code, which hands it to doppio_rt_parallel */
+} doppio_rt_frame;
+
+/* `plan` and `run` return null, or a static message that says why the call cannot be made. */
+typedef struct doppio_rt_entry {
+  const char *name;
+  int64_t num_inputs;
+  const doppio_rt_tensor *inputs;
+  int64_t num_results;
+  const doppio_rt_tensor *results;
+  int64_t num_symbols;
+  const char *const *symbol_names;
+  /* Checks that the net works at these sizes, and that no tensor's byte count overflows. Writes the
+   * sizes of all results, one after another. */
+  const char *(*plan)(const int64_t *symbols, int64_t *out_result_sizes, int64_t *out_arena_bytes);
+  /* Needs symbols that `plan` accepted. Leaves the state unchanged when it fails. */
+  const char *(*run)(const doppio_rt_frame *frame);
+} doppio_rt_entry;
+
+typedef struct doppio_rt_program {
+  const char *name;
+  const char *compiler_version;
+  const char *cpu;           /* the name that the code was tuned for */
+  int64_t num_cpu_features;  /* what the code needs, by the names in cpu_features.def */
+  const char *const *cpu_features;
+  int64_t num_entries;
+  const doppio_rt_entry *entries;
+  int64_t num_state;
+  const doppio_rt_tensor *state; /* sizes are fixed */
+} doppio_rt_program;
+
+/* Does tasks [begin, end) of a kernel. The result does not depend on how the tasks are divided. */
+typedef void (*doppio_rt_kernel)(void *arguments, int64_t begin, int64_t end);
+
+#pragma GCC visibility push(hidden)
+
+/* Generated. */
+extern const doppio_rt_program doppio_rt_this_program;
+
+/* Runs tasks [0, count) and returns when all are done. `grain`, at least 1, is the fewest tasks that
+ * are worth handing to a thread. Neighbouring tasks share data. */
+void doppio_rt_parallel(void *threads, doppio_rt_kernel kernel, void *arguments, int64_t count,
+                        int64_t grain);
+
+#pragma GCC visibility pop
+
+#endif
