@@ -1,0 +1,66 @@
+# The runtime is built for the machines that run compiled models, not for the one that compiles
+# them. So it takes none of the project's flags, such as a sanitizer or -march=native.
+set(runtime_sources
+    block.c call.c cpu_count.c cpu_features.c error.c instance.c job.c model.c narrow_float.c
+    pool.c shared_object.c state.c tensor.c threads.c)
+set(runtime_flags
+    -std=c11 -D_GNU_SOURCE -O2 -fno-unroll-loops -fno-vectorize -fPIC -fno-plt -fvisibility=hidden
+    -ffunction-sections -fdata-sections -fno-stack-protector -U_FORTIFY_SOURCE -fno-ident
+    -Wall -Wextra -Wno-missing-field-initializers -I "${PROJECT_SOURCE_DIR}")
+
+# Makes runtime.o, libc.so.6 and libm.so.6 in a folder named for the architecture, and appends their
+# paths to `link_inputs`.
+function(doppio_add_link_inputs architecture)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${architecture}")
+  set(clang "${DOPPIO_LLVM_ROOT}/bin/clang" --target=${architecture}-linux-gnu)
+  set(lld "${DOPPIO_LLVM_ROOT}/bin/ld.lld")
+  file(MAKE_DIRECTORY "${folder}/parts")
+
+  set(objects)
+  foreach(source IN LISTS runtime_sources)
+    set(object "${folder}/parts/${source}.o")
+    add_custom_command(
+      OUTPUT "${object}"
+      COMMAND ${clang} ${runtime_flags} -MD -MF "${object}.d" -o "${object}"
+              -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
+      DEPENDS "${source}"
+      DEPFILE "${object}.d"
+      VERBATIM)
+    list(APPEND objects "${object}")
+  endforeach()
+  add_custom_command(
+    OUTPUT "${folder}/runtime.o"
+    COMMAND "${lld}" -r ${objects} -o "${folder}/runtime.o"
+    DEPENDS ${objects}
+    VERBATIM)
+  list(APPEND link_inputs "${folder}/runtime.o")
+
+  set(symbols "${CMAKE_CURRENT_SOURCE_DIR}/glibc/${architecture}.txt")
+  set(script "${CMAKE_CURRENT_SOURCE_DIR}/glibc/WriteStub.cmake")
+  foreach(library libc.so.6 libm.so.6)
+    set(stub "${folder}/parts/${library}")
+    add_custom_command(
+      OUTPUT "${folder}/${library}"
+      BYPRODUCTS "${stub}.s" "${stub}.map" "${stub}.o"
+      COMMAND "${CMAKE_COMMAND}" "-DSYMBOLS=${symbols}" -DLIBRARY=${library} "-DOUTPUT=${stub}"
+              -P "${script}"
+      COMMAND ${clang} -c "${stub}.s" -o "${stub}.o"
+      COMMAND "${lld}" -shared --strip-all -soname ${library} "--version-script=${stub}.map"
+              "${stub}.o" -o "${folder}/${library}"
+      DEPENDS "${symbols}" "${script}"
+      VERBATIM)
+    list(APPEND link_inputs "${folder}/${library}")
+  endforeach()
+  set(link_inputs "${link_inputs}" PARENT_SCOPE)
+endfunction()
+
+set(link_inputs)
+doppio_add_link_inputs(x86_64)
+
+add_library(doppio-runtime-files STATIC Embedded.cpp)
+target_compile_options(doppio-runtime-files PRIVATE
+                       -Wno-c23-extensions "--embed-dir=${CMAKE_CURRENT_BINARY_DIR}")
+set_source_files_properties(Embedded.cpp PROPERTIES OBJECT_DEPENDS
+                            "${link_inputs};${CMAKE_CURRENT_SOURCE_DIR}/include/doppio.h")
+# ccache does not know #embed, and would return an object with stale contents.
+set_target_properties(doppio-runtime-files PROPERTIES CXX_COMPILER_LAUNCHER "")

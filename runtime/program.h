@@ -71,6 +71,9 @@ typedef void (*doppio_rt_kernel)(void *arguments, int64_t begin, int64_t end);
 /* Generated. */
 extern const doppio_rt_program doppio_rt_this_program;
 
+/* What the generated NAME_model returns. */
+const struct doppio_model *doppio_rt_model(void);
+
 /* Runs tasks [0, count) and returns when all are done. `grain`, at least 1, is the fewest tasks that
  * are worth handing to a thread. Neighbouring tasks share data. */
 void doppio_rt_parallel(void *threads, doppio_rt_kernel kernel, void *arguments, int64_t count,

@@ -1,0 +1,51 @@
+#include "runtime/block.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE ((size_t)2 << 20)
+
+static size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+/* Only aligned ranges get huge pages, so this maps one more than it needs and trims both ends. */
+static char *map_huge_pages(size_t bytes) {
+  char *mapped =
+      mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED)
+    return NULL;
+  size_t head = round_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
+  if (head)
+    munmap(mapped, head);
+  munmap(mapped + head + bytes, HUGE_PAGE - head);
+  madvise(mapped + head, bytes, MADV_HUGEPAGE);
+  return mapped + head;
+}
+
+static bool allocate(doppio_rt_block *block, size_t bytes) {
+  if (bytes > PTRDIFF_MAX)
+    return false;
+  bytes = round_up(bytes, DOPPIO_RT_ALIGNMENT);
+  if (bytes < HUGE_PAGE) {
+    block->data = aligned_alloc(DOPPIO_RT_ALIGNMENT, bytes);
+  } else {
+    bytes = round_up(bytes, HUGE_PAGE);
+    block->data = map_huge_pages(bytes);
+  }
+  block->capacity = block->data ? bytes : 0;
+  return block->data != NULL;
+}
+
+void doppio_rt_release(doppio_rt_block *block) {
+  if (block->capacity < HUGE_PAGE)
+    free(block->data);
+  else
+    munmap(block->data, block->capacity);
+  *block = (doppio_rt_block){0};
+}
+
+bool doppio_rt_grow(doppio_rt_block *block, size_t bytes) {
+  /* With headroom, a sequence that gains one step a call does not allocate on each. */
+  size_t roomy = block->capacity + block->capacity / 2;
+  doppio_rt_release(block);
+  return (roomy > bytes && allocate(block, roomy)) || allocate(block, bytes);
+}

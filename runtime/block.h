@@ -1,0 +1,37 @@
+/* Memory that only grows. All of the runtime's allocations are blocks. */
+
+#ifndef DOPPIO_RUNTIME_BLOCK_H
+#define DOPPIO_RUNTIME_BLOCK_H
+
+#include "runtime/program.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* All zeros is an empty block. */
+typedef struct doppio_rt_block {
+  char *data; /* aligned to DOPPIO_RT_ALIGNMENT */
+  size_t capacity;
+} doppio_rt_block;
+
+void doppio_rt_release(doppio_rt_block *block);
+
+/* Replaces the block by a larger one, or on failure by an empty one. */
+bool doppio_rt_grow(doppio_rt_block *block, size_t bytes);
+
+/* Makes room for `bytes`. Growing loses the contents. */
+static inline bool doppio_rt_reserve(doppio_rt_block *block, size_t bytes) {
+  return bytes <= block->capacity || doppio_rt_grow(block, bytes);
+}
+
+/* The aligned offset that follows `bytes` at an aligned `offset`. Saturates at SIZE_MAX, which no
+ * allocation satisfies. */
+static inline size_t doppio_rt_offset_after(size_t offset, size_t bytes) {
+  size_t end;
+  if (__builtin_add_overflow(offset, bytes, &end) ||
+      __builtin_add_overflow(end, DOPPIO_RT_ALIGNMENT - 1, &end))
+    return SIZE_MAX;
+  return end - end % DOPPIO_RT_ALIGNMENT;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* Calls of an entry: from the caller's tensors to the frame that generated code expects. */
+
+#ifndef DOPPIO_RUNTIME_CALL_H
+#define DOPPIO_RUNTIME_CALL_H
+
+#include "runtime/include/doppio.h"
+
+doppio_status doppio_rt_run(doppio_instance *instance, const char *entry,
+                            const doppio_tensor *inputs, size_t num_inputs,
+                            const doppio_tensor *results, size_t num_results, doppio_error *error);
+doppio_status doppio_rt_get_result(doppio_instance *instance, size_t index,
+                                   doppio_tensor *out_tensor, doppio_error *error);
+doppio_status doppio_rt_get_result_sizes(doppio_instance *instance, const char *entry,
+                                         const doppio_tensor *inputs, size_t num_inputs,
+                                         size_t index, int32_t rank, int64_t *out_sizes,
+                                         doppio_error *error);
+doppio_status doppio_rt_get_arena_bytes(doppio_instance *instance, const char *entry,
+                                        const doppio_tensor *inputs, size_t num_inputs,
+                                        size_t *out_bytes, doppio_error *error);
+
+#endif

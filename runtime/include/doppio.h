@@ -1,0 +1,376 @@
+/* The C interface of every library that doppio compiles. C99 or C++11, with no other dependency.
+ *
+ * A *model* is the read-only description, code and weights inside a library. It has one or more
+ * *entries*, each with inputs and results, which share the model's *state* tensors. An *instance*
+ * holds the state, the working memory and the threads that calls need.
+ *
+ * Errors     A function that can fail returns a status, and on failure writes the cause to
+ *            `out_error` unless that is null. The instance stays usable, with its state unchanged.
+ *            The library never aborts, prints or exits.
+ * Ownership  Arguments are borrowed for the duration of the call. A model, and all that its
+ *            descriptions point to, lives as long as its library is loaded.
+ * Threads    A model may be used by any number of threads at once. An instance serves one call at a
+ *            time, from any thread; separate instances run concurrently.
+ * Versions   Within one DOPPIO_ABI_VERSION, structs and the function table only grow at their end,
+ *            so a program and a library need not be built with the same copy of this header. */
+
+#ifndef DOPPIO_H
+#define DOPPIO_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DOPPIO_ABI_VERSION 1
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+/* Later versions may add codes. Anything but DOPPIO_OK is a failure. */
+typedef int32_t doppio_status;
+enum {
+  DOPPIO_OK = 0,
+  DOPPIO_INVALID_ARGUMENT = 1, /* a null pointer, or a wrong count, type, size or device */
+  DOPPIO_NOT_FOUND = 2,        /* nothing has that name or index */
+  DOPPIO_OUT_OF_MEMORY = 3,
+  DOPPIO_UNSUPPORTED = 4, /* by this machine, or by this version of the library */
+  DOPPIO_RUN_FAILED = 5,  /* the net refused the inputs' values, such as an index out of range */
+  DOPPIO_BUSY = 6         /* another call is using the instance */
+};
+
+typedef struct doppio_error {
+  char message[1024]; /* one null-terminated line */
+} doppio_error;
+
+/* ---- Tensors --------------------------------------------------------------------------------- */
+
+/* A tensor is DLPack's DLTensor. Where dlpack.h was included first, the two are one type. Otherwise
+ * they have the same layout and field names, and a pointer to one may be cast to the other. No name
+ * of DLPack's is defined here, so any version of dlpack.h can still follow. */
+#ifdef DLPACK_DLPACK_H_
+typedef DLDevice doppio_device;
+typedef DLDataType doppio_dtype;
+typedef DLTensor doppio_tensor;
+#define DOPPIO_DEVICE_CPU kDLCPU
+#else
+typedef struct doppio_device {
+  int32_t device_type;
+  int32_t device_id;
+} doppio_device;
+
+typedef struct doppio_dtype {
+  uint8_t code;
+  uint8_t bits;
+  uint16_t lanes; /* 1 */
+} doppio_dtype;
+
+typedef struct doppio_tensor {
+  void *data; /* with any alignment */
+  doppio_device device;
+  int32_t ndim;
+  doppio_dtype dtype;
+  int64_t *shape;
+  int64_t *strides;     /* in elements, of any sign; null means dense and row-major */
+  uint64_t byte_offset; /* from `data` to the first element */
+} doppio_tensor;
+#define DOPPIO_DEVICE_CPU 1
+#endif
+
+/* DLPack's type codes. A bool has 8 bits. */
+enum { DOPPIO_INT = 0, DOPPIO_UINT = 1, DOPPIO_FLOAT = 2, DOPPIO_BFLOAT = 4, DOPPIO_BOOL = 6 };
+
+/* Describes a dense row-major array in the CPU's memory. The result borrows `data` and `sizes`. */
+static inline doppio_tensor doppio_dense_tensor(void *data, uint8_t type_code, uint8_t type_bits,
+                                                int32_t rank, int64_t *sizes) {
+  doppio_tensor tensor;
+  memset(&tensor, 0, sizeof tensor);
+  tensor.data = data;
+  tensor.device.device_type = DOPPIO_DEVICE_CPU;
+  tensor.ndim = rank;
+  tensor.dtype.code = type_code;
+  tensor.dtype.bits = type_bits;
+  tensor.dtype.lanes = 1;
+  tensor.shape = sizes;
+  return tensor;
+}
+
+/* ---- Models ---------------------------------------------------------------------------------- */
+
+typedef struct doppio_model doppio_model;
+
+/* Every library exports this function, for dlsym. A program that links its models calls the
+ * NAME_model function of each instead, since only those names differ between libraries. */
+const doppio_model *doppio_get_model(void);
+
+typedef struct doppio_model_info {
+  const char *name;
+  const char *compiler_version;
+  const char *cpu; /* the processor that the code was compiled for */
+  size_t num_entries;
+  size_t num_state;
+} doppio_model_info;
+
+typedef struct doppio_entry_info {
+  const char *name;
+  size_t num_inputs;
+  size_t num_results;
+} doppio_entry_info;
+
+typedef struct doppio_tensor_info {
+  const char *name;
+  doppio_dtype dtype;
+  int32_t rank;
+  const int64_t *sizes;          /* -1 where the size is chosen at run time */
+  const char *const *size_names; /* there, the size as text ("batch", "2*h"); elsewhere null */
+} doppio_tensor_info;
+
+static inline doppio_status doppio_describe_model(const doppio_model *model,
+                                                  doppio_model_info *out_info,
+                                                  doppio_error *out_error);
+static inline doppio_status doppio_describe_entry(const doppio_model *model, size_t index,
+                                                  doppio_entry_info *out_info,
+                                                  doppio_error *out_error);
+static inline doppio_status doppio_describe_input(const doppio_model *model, const char *entry,
+                                                  size_t index, doppio_tensor_info *out_info,
+                                                  doppio_error *out_error);
+static inline doppio_status doppio_describe_result(const doppio_model *model, const char *entry,
+                                                   size_t index, doppio_tensor_info *out_info,
+                                                   doppio_error *out_error);
+static inline doppio_status doppio_describe_state(const doppio_model *model, size_t index,
+                                                  doppio_tensor_info *out_info,
+                                                  doppio_error *out_error);
+
+/* ---- Instances ------------------------------------------------------------------------------- */
+
+typedef struct doppio_instance doppio_instance;
+
+typedef void (*doppio_task)(void *task_context, int32_t index);
+
+/* Calls task(task_context, i) once for each i in [0, count), and returns when all have returned.
+ * Tasks never wait for each other, so they may run on any threads, in any order, or in turn. */
+typedef void (*doppio_parallel_for)(void *context, doppio_task task, void *task_context,
+                                    int32_t count);
+
+/* Start from doppio_default_instance_options(). Zero is the default of every option. */
+typedef struct doppio_instance_options {
+  uint32_t struct_size;
+  /* The most threads that work on a call, the caller's included. Default: as many as the CPUs that
+   * the creating thread's affinity and the process's cgroup quota allow. */
+  int32_t num_threads;
+  /* The application's thread pool, which must outlive the instance. With one, the library starts no
+   * thread, and `count` is at most `num_threads`. */
+  doppio_parallel_for parallel_for;
+  void *parallel_for_context;
+} doppio_instance_options;
+
+static inline doppio_instance_options doppio_default_instance_options(void) {
+  doppio_instance_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
+  return options;
+}
+
+/* Makes an instance with the model's initial state. `options` may be null. Fails with
+ * DOPPIO_UNSUPPORTED on a processor that cannot run the model's code. Sets `*out_instance` to null
+ * on failure. */
+static inline doppio_status doppio_create_instance(const doppio_model *model,
+                                                   const doppio_instance_options *options,
+                                                   doppio_instance **out_instance,
+                                                   doppio_error *out_error);
+
+/* Ends the instance's threads and frees its memory. No call may be using it. Null is ignored. */
+static inline void doppio_destroy_instance(doppio_instance *instance);
+
+/* ---- Calls ----------------------------------------------------------------------------------- */
+
+/* Calls an entry. Tensors come in the order in which they are described.
+ *
+ * Each result is written to the buffer that `results` describes, which must have the result's type
+ * and sizes. A result whose `data` is null stays in the instance, for doppio_get_result, and its
+ * other fields are ignored; with null `results` and a count of 0, all do. After a failure the
+ * results' contents are unspecified.
+ *
+ * Results may overlap inputs, but not each other. Tensors that are dense, aligned to their element
+ * and apart are used in place; others cost a copy. A call allocates only when it needs more memory
+ * than any before it. It computes in the default floating-point mode, and restores the caller's. */
+static inline doppio_status doppio_run(doppio_instance *instance, const char *entry,
+                                       const doppio_tensor *inputs, size_t num_inputs,
+                                       const doppio_tensor *results, size_t num_results,
+                                       doppio_error *out_error);
+
+/* Describes a dense result that the last doppio_run left in the instance. The instance owns its
+ * data, shape and strides, which last until the next doppio_run and may be an input of that call.
+ */
+static inline doppio_status doppio_get_result(doppio_instance *instance, size_t index,
+                                              doppio_tensor *out_tensor, doppio_error *out_error);
+
+/* Gives the sizes that result `index` would have; `rank` is the length of `out_sizes`, and must be
+ * the result's rank. Only the inputs' types and sizes are read. */
+static inline doppio_status doppio_get_result_sizes(doppio_instance *instance, const char *entry,
+                                                    const doppio_tensor *inputs, size_t num_inputs,
+                                                    size_t index, int32_t rank, int64_t *out_sizes,
+                                                    doppio_error *out_error);
+
+/* Gives the working memory that a call would need, apart from inputs, results and state. Only the
+ * inputs' types and sizes are read. */
+static inline doppio_status doppio_get_arena_bytes(doppio_instance *instance, const char *entry,
+                                                   const doppio_tensor *inputs, size_t num_inputs,
+                                                   size_t *out_bytes, doppio_error *out_error);
+
+/* ---- State ----------------------------------------------------------------------------------- */
+
+/* Copy a state tensor to or from the caller's buffer, which must have its type and sizes. */
+static inline doppio_status doppio_read_state(doppio_instance *instance, const char *name,
+                                              const doppio_tensor *destination,
+                                              doppio_error *out_error);
+static inline doppio_status doppio_write_state(doppio_instance *instance, const char *name,
+                                               const doppio_tensor *source,
+                                               doppio_error *out_error);
+
+/* ---- The binary interface ---------------------------------------------------------------------
+ * Only bindings for other languages need the rest. A model and an instance each begin with a
+ * pointer to their library's table, so no function needs an exported name and any number of
+ * libraries can share a process. A description is cut, or padded with zeros, to `info_size`. */
+
+typedef struct doppio_functions {
+  uint32_t abi_version;
+  uint32_t struct_size;
+  doppio_status (*describe_model)(const doppio_model *, size_t info_size, doppio_model_info *,
+                                  doppio_error *);
+  doppio_status (*describe_entry)(const doppio_model *, size_t index, size_t info_size,
+                                  doppio_entry_info *, doppio_error *);
+  doppio_status (*describe_input)(const doppio_model *, const char *entry, size_t index,
+                                  size_t info_size, doppio_tensor_info *, doppio_error *);
+  doppio_status (*describe_result)(const doppio_model *, const char *entry, size_t index,
+                                   size_t info_size, doppio_tensor_info *, doppio_error *);
+  doppio_status (*describe_state)(const doppio_model *, size_t index, size_t info_size,
+                                  doppio_tensor_info *, doppio_error *);
+  doppio_status (*create_instance)(const doppio_model *, const doppio_instance_options *,
+                                   doppio_instance **, doppio_error *);
+  void (*destroy_instance)(doppio_instance *);
+  doppio_status (*run)(doppio_instance *, const char *entry, const doppio_tensor *inputs, size_t,
+                       const doppio_tensor *results, size_t, doppio_error *);
+  doppio_status (*get_result)(doppio_instance *, size_t index, doppio_tensor *, doppio_error *);
+  doppio_status (*get_result_sizes)(doppio_instance *, const char *entry, const doppio_tensor *,
+                                    size_t, size_t index, int32_t rank, int64_t *, doppio_error *);
+  doppio_status (*get_arena_bytes)(doppio_instance *, const char *entry, const doppio_tensor *,
+                                   size_t, size_t *, doppio_error *);
+  doppio_status (*read_state)(doppio_instance *, const char *name, const doppio_tensor *,
+                              doppio_error *);
+  doppio_status (*write_state)(doppio_instance *, const char *name, const doppio_tensor *,
+                               doppio_error *);
+} doppio_functions;
+
+static inline const doppio_functions *doppio_private_table(const void *handle) {
+  const doppio_functions *table;
+  memcpy(&table, handle, sizeof(const doppio_functions *));
+  return table;
+}
+
+static inline doppio_status doppio_private_fail(doppio_status status, const char *message,
+                                                doppio_error *out_error) {
+  if (out_error)
+    memcpy(out_error->message, message, strlen(message) + 1);
+  return status;
+}
+
+#define DOPPIO_PRIVATE_CALL(handle, function, ...)                                                 \
+  if (!(handle))                                                                                   \
+    return doppio_private_fail(DOPPIO_INVALID_ARGUMENT, "the " #handle " is null", out_error);     \
+  if (doppio_private_table(handle)->abi_version != DOPPIO_ABI_VERSION)                             \
+    return doppio_private_fail(                                                                    \
+        DOPPIO_UNSUPPORTED, "the library has another version of doppio's C interface", out_error); \
+  return doppio_private_table(handle)->function(handle, __VA_ARGS__, out_error)
+
+static inline doppio_status doppio_describe_model(const doppio_model *model,
+                                                  doppio_model_info *out_info,
+                                                  doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(model, describe_model, sizeof *out_info, out_info);
+}
+
+static inline doppio_status doppio_describe_entry(const doppio_model *model, size_t index,
+                                                  doppio_entry_info *out_info,
+                                                  doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(model, describe_entry, index, sizeof *out_info, out_info);
+}
+
+static inline doppio_status doppio_describe_input(const doppio_model *model, const char *entry,
+                                                  size_t index, doppio_tensor_info *out_info,
+                                                  doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(model, describe_input, entry, index, sizeof *out_info, out_info);
+}
+
+static inline doppio_status doppio_describe_result(const doppio_model *model, const char *entry,
+                                                   size_t index, doppio_tensor_info *out_info,
+                                                   doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(model, describe_result, entry, index, sizeof *out_info, out_info);
+}
+
+static inline doppio_status doppio_describe_state(const doppio_model *model, size_t index,
+                                                  doppio_tensor_info *out_info,
+                                                  doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(model, describe_state, index, sizeof *out_info, out_info);
+}
+
+static inline doppio_status doppio_create_instance(const doppio_model *model,
+                                                   const doppio_instance_options *options,
+                                                   doppio_instance **out_instance,
+                                                   doppio_error *out_error) {
+  if (out_instance)
+    *out_instance = NULL;
+  DOPPIO_PRIVATE_CALL(model, create_instance, options, out_instance);
+}
+
+static inline void doppio_destroy_instance(doppio_instance *instance) {
+  if (instance)
+    doppio_private_table(instance)->destroy_instance(instance);
+}
+
+static inline doppio_status doppio_run(doppio_instance *instance, const char *entry,
+                                       const doppio_tensor *inputs, size_t num_inputs,
+                                       const doppio_tensor *results, size_t num_results,
+                                       doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, run, entry, inputs, num_inputs, results, num_results);
+}
+
+static inline doppio_status doppio_get_result(doppio_instance *instance, size_t index,
+                                              doppio_tensor *out_tensor, doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, get_result, index, out_tensor);
+}
+
+static inline doppio_status doppio_get_result_sizes(doppio_instance *instance, const char *entry,
+                                                    const doppio_tensor *inputs, size_t num_inputs,
+                                                    size_t index, int32_t rank, int64_t *out_sizes,
+                                                    doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, get_result_sizes, entry, inputs, num_inputs, index, rank,
+                      out_sizes);
+}
+
+static inline doppio_status doppio_get_arena_bytes(doppio_instance *instance, const char *entry,
+                                                   const doppio_tensor *inputs, size_t num_inputs,
+                                                   size_t *out_bytes, doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, get_arena_bytes, entry, inputs, num_inputs, out_bytes);
+}
+
+static inline doppio_status doppio_read_state(doppio_instance *instance, const char *name,
+                                              const doppio_tensor *destination,
+                                              doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, read_state, name, destination);
+}
+
+static inline doppio_status doppio_write_state(doppio_instance *instance, const char *name,
+                                               const doppio_tensor *source,
+                                               doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, write_state, name, source);
+}
+
+#undef DOPPIO_PRIVATE_CALL
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DOPPIO_H */

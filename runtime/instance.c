@@ -1,0 +1,105 @@
+#include "runtime/instance.h"
+
+#include "runtime/cpu_features.h"
+#include "runtime/model.h"
+#include "runtime/state.h"
+
+/* An option that this version does not know is harmless only while it has its default. */
+static doppio_status read_options(const doppio_instance_options *given,
+                                  doppio_instance_options *out_options, doppio_error *error) {
+  *out_options = doppio_default_instance_options();
+  if (!given)
+    return DOPPIO_OK;
+  size_t size = given->struct_size;
+  size_t first_version_size =
+      offsetof(doppio_instance_options, parallel_for_context) + sizeof given->parallel_for_context;
+  if (size < first_version_size)
+    return doppio_rt_fail(
+        error, DOPPIO_INVALID_ARGUMENT,
+        "the options' struct_size is %zu; start from doppio_default_instance_options()", size);
+  for (size_t i = sizeof *given; i < size; ++i)
+    if (((const char *)given)[i])
+      return doppio_rt_fail(error, DOPPIO_UNSUPPORTED,
+                            "an option is set that is newer than the library; recompile the model");
+  memcpy(out_options, given, size < sizeof *given ? size : sizeof *given);
+  if (out_options->num_threads < 0)
+    return doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT,
+                          "num_threads is %d, but must not be negative", out_options->num_threads);
+  return DOPPIO_OK;
+}
+
+static int64_t max(int64_t a, int64_t b) { return a > b ? a : b; }
+
+/* Points the arrays into the memory that follows the struct at `self.data`, if there is any yet.
+ * Returns the bytes of the struct and the arrays together. */
+static size_t lay_out_arrays(doppio_instance *instance) {
+  const doppio_rt_program *program = instance->program;
+  int64_t inputs = 0, results = 0, symbols = 0, sizes = 0;
+  for (int64_t i = 0; i < program->num_entries; ++i) {
+    const doppio_rt_entry *entry = &program->entries[i];
+    int64_t ranks = 0;
+    for (int64_t j = 0; j < entry->num_results; ++j)
+      ranks += entry->results[j].rank;
+    inputs = max(inputs, entry->num_inputs);
+    results = max(results, entry->num_results);
+    symbols = max(symbols, entry->num_symbols);
+    sizes = max(sizes, ranks);
+  }
+
+  char *base = instance->self.data;
+  size_t bytes = sizeof *instance;
+#define PLACE(array, count)                                                                        \
+  instance->array = base ? (void *)(base + bytes) : NULL;                                          \
+  bytes += (size_t)(count) * sizeof *instance->array
+  PLACE(state, program->num_state);
+  PLACE(inputs, inputs);
+  PLACE(results, results);
+  PLACE(input_places, inputs);
+  PLACE(result_places, results);
+  PLACE(symbols, symbols);
+  PLACE(planned_sizes, sizes);
+  PLACE(held_sizes, sizes);
+  PLACE(held_strides, sizes);
+#undef PLACE
+  return bytes;
+}
+
+static doppio_instance *allocate_instance(const doppio_model *model) {
+  doppio_instance draft = {
+      .functions = model->functions, .program = model->program, .busy = ATOMIC_FLAG_INIT};
+  if (!doppio_rt_reserve(&draft.self, lay_out_arrays(&draft)))
+    return NULL;
+  lay_out_arrays(&draft);
+  return memcpy(draft.self.data, &draft, sizeof draft);
+}
+
+doppio_status doppio_rt_create_instance(const doppio_model *model,
+                                        const doppio_instance_options *given_options,
+                                        doppio_instance **out_instance, doppio_error *error) {
+  if (!out_instance)
+    return doppio_rt_fail_null(error, "out_instance");
+  doppio_instance_options options;
+  DOPPIO_RT_TRY(read_options(given_options, &options, error));
+  DOPPIO_RT_TRY(doppio_rt_check_cpu(model->program, error));
+
+  doppio_instance *instance = allocate_instance(model);
+  doppio_status status =
+      instance && doppio_rt_init_threads(&instance->threads, &options)
+          ? doppio_rt_init_state(instance, error)
+          : doppio_rt_fail(error, DOPPIO_OUT_OF_MEMORY, "cannot allocate the instance");
+  if (status == DOPPIO_OK)
+    *out_instance = instance;
+  else if (instance)
+    doppio_rt_destroy_instance(instance);
+  return status;
+}
+
+void doppio_rt_destroy_instance(doppio_instance *instance) {
+  doppio_rt_destroy_threads(&instance->threads);
+  doppio_rt_release(&instance->state_memory);
+  doppio_rt_release(&instance->arena);
+  doppio_rt_release(&instance->staging);
+  doppio_rt_release(&instance->held);
+  doppio_rt_block self = instance->self;
+  doppio_rt_release(&self);
+}

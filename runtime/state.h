@@ -1,0 +1,16 @@
+/* The tensors that keep their values from one call to the next. */
+
+#ifndef DOPPIO_RUNTIME_STATE_H
+#define DOPPIO_RUNTIME_STATE_H
+
+#include "runtime/include/doppio.h"
+
+/* Allocates the state and gives it its first values. */
+doppio_status doppio_rt_init_state(doppio_instance *instance, doppio_error *error);
+
+doppio_status doppio_rt_read_state(doppio_instance *instance, const char *name,
+                                   const doppio_tensor *destination, doppio_error *error);
+doppio_status doppio_rt_write_state(doppio_instance *instance, const char *name,
+                                    const doppio_tensor *source, doppio_error *error);
+
+#endif

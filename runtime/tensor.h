@@ -1,0 +1,37 @@
+/* The caller's tensors: checking them against the model's, and copying them from any layout.
+ * A `role` is the word for the tensor in messages: "input", "result" or "state". */
+
+#ifndef DOPPIO_RUNTIME_TENSOR_H
+#define DOPPIO_RUNTIME_TENSOR_H
+
+#include "runtime/include/doppio.h"
+#include "runtime/program.h"
+
+#include <stdbool.h>
+
+static inline doppio_dtype doppio_rt_dtype(const doppio_rt_tensor *declared) {
+  return (doppio_dtype){(uint8_t)declared->type_code, (uint8_t)declared->type_bits, 1};
+}
+
+static inline char *doppio_rt_first_element(const doppio_tensor *tensor) {
+  return tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+}
+
+/* The bytes of a dense tensor with these sizes, or SIZE_MAX if they overflow. */
+size_t doppio_rt_dense_bytes(const doppio_rt_tensor *declared, const int64_t *sizes);
+
+/* Checks the element type, the rank and the sizes. Where `sizes` has -1, any legal size will do. */
+doppio_status doppio_rt_check_type(const char *role, const doppio_rt_tensor *declared,
+                                   const int64_t *sizes, const doppio_tensor *given,
+                                   doppio_error *error);
+
+/* Checks that the elements of a tensor of the right type can be reached. */
+doppio_status doppio_rt_check_buffer(const char *role, const doppio_rt_tensor *declared,
+                                     const doppio_tensor *given, bool written, doppio_error *error);
+
+bool doppio_rt_is_dense(const doppio_tensor *tensor);
+
+void doppio_rt_copy_to_dense(const doppio_tensor *source, char *dense);
+void doppio_rt_copy_from_dense(const doppio_tensor *destination, char *dense);
+
+#endif
