@@ -5,13 +5,13 @@ namespace {
 
 // Aligned so that an ELF reader can use them in place.
 alignas(8) const unsigned char x86Runtime[] = {
-#embed < x86_64 / runtime.o>
+#embed "x86_64/runtime.o"
 };
 alignas(8) const unsigned char x86Libc[] = {
-#embed < x86_64 / libc.so.6>
+#embed "x86_64/libc.so.6"
 };
 alignas(8) const unsigned char x86Libm[] = {
-#embed < x86_64 / libm.so.6>
+#embed "x86_64/libm.so.6"
 };
 const unsigned char header[] = {
 #embed "include/doppio.h"
