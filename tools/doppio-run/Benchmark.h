@@ -1,0 +1,23 @@
+// Times repeated calls.
+
+#ifndef DOPPIO_TOOLS_DOPPIO_RUN_BENCHMARK_H
+#define DOPPIO_TOOLS_DOPPIO_RUN_BENCHMARK_H
+
+#include <cstdint>
+#include <functional>
+
+namespace doppio::run {
+
+/// The times are those of one call, in milliseconds.
+struct Timing {
+  int64_t calls;
+  double first; ///< Allocates, starts threads and pages the weights in; not among the rest.
+  double min, median, mean, p90, max;
+};
+
+/// Warms up, and then times calls for about a second, and at least `leastCalls` of them.
+Timing benchmark(const std::function<void()> &call, int64_t leastCalls);
+
+} // namespace doppio::run
+
+#endif

@@ -1,0 +1,35 @@
+// The command line.
+
+#ifndef DOPPIO_TOOLS_DOPPIO_RUN_OPTIONS_H
+#define DOPPIO_TOOLS_DOPPIO_RUN_OPTIONS_H
+
+#include "tools/doppio-run/npz/Error.h"
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace doppio::run {
+
+/// The program was called wrongly.
+struct UsageError : npz::Error {
+  using Error::Error;
+};
+
+struct Options {
+  std::string library;
+  std::optional<std::string> inputs, outputs, entry;
+  int64_t repeat = 1;
+  int32_t threads = 0; ///< 0 leaves the choice to the library.
+  bool bench = false, json = false, help = false;
+};
+
+/// `arguments` does not include the program's name.
+Options parseOptions(std::span<char *const> arguments);
+
+extern const char helpText[];
+
+} // namespace doppio::run
+
+#endif

@@ -1,0 +1,67 @@
+#include "tools/doppio-run/Report.h"
+
+#include "tools/doppio-run/Elements.h"
+#include "tools/doppio-run/npz/Utf8.h"
+
+#include <algorithm>
+#include <iomanip>
+#include <ostream>
+
+namespace doppio::run {
+namespace {
+
+/// JSON is Unicode, so each byte that is not UTF-8 becomes the replacement character.
+std::string jsonString(std::string_view text) {
+  constexpr char hex[] = "0123456789abcdef";
+  std::string quoted = "\"";
+  while (!text.empty()) {
+    size_t length = npz::firstCharacterLength(text);
+    uint8_t byte = text[0];
+    if (length == 0)
+      quoted += "\\ufffd";
+    else if (byte < ' ')
+      quoted += {'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]};
+    else if (byte == '"' || byte == '\\')
+      quoted += {'\\', text[0]};
+    else
+      quoted += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return quoted + '"';
+}
+
+} // namespace
+
+void printResults(std::ostream &out, std::span<const npz::NamedArray> results) {
+  constexpr size_t mostShown = 8;
+  for (const auto &[name, array] : results) {
+    out << name << ": " << array.type << " =";
+    out << std::setprecision(array.type.element.isFloat() ? 6 : 20);
+    size_t count = array.type.count();
+    for (size_t i = 0; i < std::min(count, mostShown); ++i)
+      out << ' ' << elementAt(array, i);
+    out << (count == 0 ? " (empty)\n" : count > mostShown ? " ...\n" : "\n");
+  }
+}
+
+void printTiming(std::ostream &out, std::string_view model, std::string_view entry,
+                 const Timing &timing) {
+  out << std::setprecision(5) << model << ", entry " << entry << ": median " << timing.median
+      << " ms over " << timing.calls << " calls\n"
+      << "  min " << timing.min << ", mean " << timing.mean << ", 90th percentile " << timing.p90
+      << ", max " << timing.max << ", first call " << timing.first << " ms\n";
+}
+
+void printTimingAsJson(std::ostream &out, std::string_view model, std::string_view entry,
+                       const Timing &timing) {
+  out << std::setprecision(6) << "{\"model\": " << jsonString(model)
+      << ", \"entry\": " << jsonString(entry) << ", \"calls\": " << timing.calls;
+  const std::pair<const char *, double> times[] = {
+      {"median", timing.median}, {"min", timing.min}, {"mean", timing.mean},
+      {"p90", timing.p90},       {"max", timing.max}, {"first", timing.first}};
+  for (auto [name, value] : times)
+    out << ", \"" << name << "_ms\": " << value;
+  out << "}\n";
+}
+
+} // namespace doppio::run
