@@ -1,0 +1,15 @@
+#ifndef DOPPIO_FRONTEND_ONNX_DATATYPES_H
+#define DOPPIO_FRONTEND_ONNX_DATATYPES_H
+
+#include "ir/Element.h"
+
+namespace doppio::frontend::onnx {
+
+/// The element type that ONNX numbers `code`. Throws, with its name, if there is none.
+Element elementOfCode(int64_t code);
+/// The same for ONNX's name of a type, such as `FLOAT`.
+Element elementOfName(llvm::StringRef name);
+
+} // namespace doppio::frontend::onnx
+
+#endif

@@ -1,0 +1,56 @@
+#include "frontend/onnx/ExternalData.h"
+
+#include "ir/Error.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+namespace fs = llvm::sys::fs;
+namespace path = llvm::sys::path;
+
+namespace doppio::frontend::onnx {
+
+/// Both paths are free of links and dots.
+static bool isInside(StringRef file, StringRef folder) {
+  return !folder.empty() && file.consume_front(folder) &&
+         (folder.ends_with("/") || file.starts_with("/"));
+}
+
+std::string ExternalData::resolve(StringRef location) const {
+  if (location.empty() || location.contains('\0') || path::is_absolute(location) ||
+      is_contained(make_range(path::begin(location), path::end(location)), ".."))
+    fail("its data file '{0}' must be named by a path inside the model's folder", location);
+
+  StringRef folder = path::has_parent_path(modelPath) ? path::parent_path(modelPath) : ".";
+  SmallString<256> named(folder), real, realFolder, realModel;
+  path::append(named, location);
+  if (std::error_code error = fs::real_path(named, real))
+    fail("its data file '{0}' cannot be opened: {1}; it belongs beside the model", named,
+         error.message());
+
+  // In a download cache the model and its data are both links into one folder of blobs.
+  bool besideLink = !fs::real_path(folder, realFolder) && isInside(real, realFolder);
+  bool besideModel =
+      !fs::real_path(modelPath, realModel) && isInside(real, path::parent_path(realModel));
+  if (!besideLink && !besideModel)
+    fail("its data file '{0}' is a link that leads out of the model's folder", location);
+  if (!fs::is_regular_file(real))
+    fail("its data file '{0}' is not a regular file", named);
+  return std::string(real);
+}
+
+std::shared_ptr<const MemoryBuffer> ExternalData::open(StringRef location) {
+  std::shared_ptr<const MemoryBuffer> &file = files[location];
+  if (file)
+    return file;
+  auto opened =
+      MemoryBuffer::getFile(resolve(location), /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!opened)
+    fail("its data file '{0}' cannot be read: {1}", location, opened.getError().message());
+  file = std::move(*opened);
+  return file;
+}
+
+} // namespace doppio::frontend::onnx

@@ -1,0 +1,69 @@
+#include "frontend/onnx/Importer.h"
+
+#include "frontend/EntryBuilder.h"
+#include "frontend/onnx/Coverage.h"
+#include "frontend/onnx/GraphInputs.h"
+#include "frontend/onnx/Names.h"
+#include "frontend/onnx/Operators.h"
+#include "frontend/onnx/Scope.h"
+
+using llvm::StringRef;
+
+namespace doppio::frontend::onnx {
+
+/// Consumes the file, so that the weights are in memory twice only while it is parsed.
+static proto::Model parse(std::unique_ptr<llvm::MemoryBuffer> file) {
+  StringRef bytes = file->getBuffer();
+  if (bytes.size() > INT32_MAX)
+    fail("an ONNX file holds at most 2 GB; save the model with external data");
+  proto::Model model;
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    fail("this is not a whole ONNX model: the file is truncated or damaged");
+  if (!model.has_graph())
+    fail("this is not a whole ONNX model: it has no graph");
+  return model;
+}
+
+static void warnOfNewerOpset(const proto::Model &model, const ImportOptions &options) {
+  for (const proto::Opset &opset : model.opset_import())
+    if (canonicalDomain(opset.domain()).empty() && opset.version() > Operators::kNewestOpset)
+      options.warn(llvm::formatv("the model uses version {0} of the operator set; its operators "
+                                 "are read as those of version {1}",
+                                 opset.version(), Operators::kNewestOpset)
+                       .str());
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
+                                              std::unique_ptr<llvm::MemoryBuffer> file,
+                                              const ImportOptions &options) {
+  proto::Model model = parse(std::move(file));
+  const proto::Graph &graph = model.graph();
+  warnOfNewerOpset(model, options);
+
+  std::vector<StringRef> outputs(options.outputs.begin(), options.outputs.end());
+  if (outputs.empty())
+    outputs = outputNames(graph);
+  if (outputs.empty())
+    fail("the model declares no outputs; name the values to return with --output");
+  Functions functions(model);
+  Schedule schedule = Schedule::of(graph, outputs);
+  for (StringRef name : outputs)
+    if (name.empty() || schedule.captured.contains(name))
+      fail("the model has no value named '{0}' to return", name);
+  requireSupported(schedule, functions);
+
+  TensorReader tensors(options.model);
+  for (proto::Tensor &tensor : *model.mutable_graph()->mutable_initializer())
+    tensors.adopt(tensor);
+  Resources resources{model, functions, tensors};
+  EntryBuilder entry(context);
+  Scope scope(resources, entry.builder());
+  for (const auto &[name, spec] : typeInputs(graph, InputTypes(options)))
+    scope.define(name, entry.addInput(name, spec));
+  scope.importGraph(graph, schedule);
+  for (StringRef name : outputs)
+    entry.addResult(name, scope.lookup(name));
+  return entry.finish();
+}
+
+} // namespace doppio::frontend::onnx

@@ -1,0 +1,229 @@
+#include "frontend/onnx/Node.h"
+
+#include "frontend/onnx/DataTypes.h"
+#include "frontend/onnx/Scope.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Format.h"
+
+using llvm::StringRef;
+
+namespace doppio::frontend::onnx {
+
+Builder &Node::builder() const { return scope.builder(); }
+int64_t Node::opset() const { return scope.opsetOf(source.domain()); }
+
+Tensor Node::optionalInput(int index, StringRef role) {
+  if (std::ssize(roles) <= index)
+    roles.resize(index + 1, "input");
+  roles[index] = role;
+  if (index >= source.input_size() || source.input(index).empty())
+    return {};
+  return scope.lookup(source.input(index));
+}
+
+Tensor Node::input(int index, StringRef role) {
+  Tensor value = optionalInput(index, role);
+  if (!value)
+    fail("its input {0}{1} is missing", index, role == "input" ? "" : " (" + role.str() + ")");
+  return value;
+}
+
+Tensor Node::optionalScalar(int index, StringRef role) {
+  Tensor value = optionalInput(index, role);
+  if (!value)
+    return value;
+  builder().require(Predicate::Eq, value.numElements(), 1, "the " + role + " must be one number");
+  return reshape(value, {});
+}
+
+Size Node::sizeInput(int index, StringRef role) {
+  input(index, role);
+  return evaluateSizes(optionalScalar(index, role), "the " + role).front();
+}
+
+llvm::SmallVector<Tensor, 2> Node::inputs() {
+  llvm::SmallVector<Tensor, 2> all;
+  for (int i = 0; i < std::max(source.input_size(), 1); ++i)
+    all.push_back(input(i));
+  return all;
+}
+
+int Node::numOutputs() const { return source.output_size(); }
+
+bool Node::hasOutput(int index) const {
+  return index < numOutputs() && !source.output(index).empty();
+}
+
+bool Node::wants(int index) const {
+  return hasOutput(index) && schedule.live.contains(source.output(index));
+}
+
+const proto::Attribute *Node::find(StringRef name) const {
+  for (const proto::Attribute &attribute : source.attribute())
+    if (attribute.name() == name)
+      return scope.resolve(attribute);
+  return nullptr;
+}
+
+bool Node::has(StringRef name) const { return find(name) != nullptr; }
+
+const proto::Attribute *Node::read(StringRef name, bool required) {
+  readAttributes.push_back(name);
+  const proto::Attribute *attribute = find(name);
+  if (!attribute && required)
+    fail("the attribute '{0}' is missing", name);
+  return attribute;
+}
+
+namespace {
+
+/// With the codes that ONNX gives them.
+enum class Kind : uint8_t { Float = 1, Int = 2, String = 3, Floats = 6, Ints = 7 };
+
+} // namespace
+
+/// The oldest files do not state the kind, and others leave out a value that is zero or empty.
+static bool holds(const proto::Attribute &attribute, Kind kind) {
+  if (attribute.type() != 0)
+    return attribute.type() == static_cast<int32_t>(kind);
+  if (attribute.has_f() || attribute.has_i() || attribute.has_s())
+    return kind == (attribute.has_f() ? Kind::Float : attribute.has_i() ? Kind::Int : Kind::String);
+  return (kind == Kind::Ints && attribute.floats().empty()) ||
+         (kind == Kind::Floats && attribute.ints().empty());
+}
+
+static void expect(bool condition, StringRef name, StringRef kind) {
+  if (!condition)
+    fail("the attribute '{0}' must be {1}", name, kind);
+}
+
+int64_t Node::getInt(StringRef name, std::optional<int64_t> fallback) {
+  const proto::Attribute *attribute = read(name, !fallback);
+  if (!attribute)
+    return *fallback;
+  expect(holds(*attribute, Kind::Int), name, "an integer");
+  return attribute->i();
+}
+
+double Node::getFloat(StringRef name, std::optional<double> fallback) {
+  const proto::Attribute *attribute = read(name, !fallback);
+  if (!attribute)
+    return *fallback;
+  if (holds(*attribute, Kind::Int))
+    return static_cast<double>(attribute->i());
+  expect(holds(*attribute, Kind::Float), name, "a number");
+  return attribute->f();
+}
+
+StringRef Node::getString(StringRef name, std::optional<StringRef> fallback) {
+  const proto::Attribute *attribute = read(name, !fallback);
+  if (!attribute)
+    return *fallback;
+  expect(holds(*attribute, Kind::String), name, "a string");
+  return attribute->s();
+}
+
+StringRef Node::getChoice(StringRef name, llvm::ArrayRef<StringRef> choices) {
+  StringRef value = getString(name, choices.front());
+  if (!llvm::is_contained(choices, value))
+    fail("the attribute '{0}' is '{1}', which is not supported; it may be {2}", name, value,
+         llvm::join(choices, ", "));
+  return value;
+}
+
+Ints Node::getInts(StringRef name, const std::optional<Ints> &fallback) {
+  const proto::Attribute *attribute = read(name, !fallback);
+  if (!attribute)
+    return *fallback;
+  expect(holds(*attribute, Kind::Ints), name, "a list of integers");
+  return {attribute->ints().begin(), attribute->ints().end()};
+}
+
+llvm::SmallVector<double> Node::getFloats(StringRef name) {
+  const proto::Attribute *attribute = read(name, /*required=*/true);
+  expect(holds(*attribute, Kind::Floats), name, "a list of floats");
+  return {attribute->floats().begin(), attribute->floats().end()};
+}
+
+Array Node::getTensor(StringRef name) {
+  const proto::Attribute *attribute = read(name, /*required=*/true);
+  if (attribute->has_sparse_tensor())
+    return scope.tensors().read(attribute->sparse_tensor());
+  expect(attribute->has_t(), name, "a tensor");
+  return scope.tensors().read(attribute->t());
+}
+
+Element Node::getElement(StringRef name, std::optional<Element> fallback) {
+  const proto::Attribute *attribute = read(name, !fallback);
+  if (!attribute)
+    return *fallback;
+  if (holds(*attribute, Kind::String))
+    return elementOfName(attribute->s());
+  int64_t code = getInt(name);
+  return code == 0 && fallback ? *fallback : elementOfCode(code);
+}
+
+Results Node::importGraph(StringRef name, llvm::ArrayRef<Tensor> arguments) {
+  const proto::Attribute *attribute = read(name, /*required=*/true);
+  expect(attribute->has_g(), name, "a graph");
+  return scope.importSubgraph(attribute->g(), arguments);
+}
+
+std::optional<Shape> Node::findSizes(int index, StringRef name) {
+  if (has(name))
+    return toShape(getInts(name));
+  if (Tensor list = optionalInput(index, name))
+    return evaluateSizes(list, "the " + name);
+  return std::nullopt;
+}
+
+Shape Node::getSizes(int index, StringRef name) {
+  std::optional<Shape> sizes = findSizes(index, name);
+  if (!sizes)
+    fail("it has neither an input nor an attribute '{0}'", name);
+  return *sizes;
+}
+
+std::optional<Ints> Node::findInts(int index, StringRef name) {
+  std::optional<Shape> sizes = findSizes(index, name);
+  return sizes ? std::optional(toInts(*sizes)) : std::nullopt;
+}
+
+void Node::requireAllRead() const {
+  for (int i = static_cast<int>(roles.size()); i < source.input_size(); ++i)
+    if (!source.input(i).empty())
+      fail("its input {0}, '{1}', is not supported", i, source.input(i));
+  for (const proto::Attribute &attribute : source.attribute()) {
+    // The first operator set has hints on memory, and tools keep notes under underscores.
+    StringRef name = attribute.name();
+    if (name != "consumed_inputs" && !name.starts_with("_") &&
+        !llvm::is_contained(readAttributes, name) && scope.resolve(attribute))
+      fail("the attribute '{0}' is not supported", name);
+  }
+}
+
+std::string Node::describeInputs() const {
+  constexpr int kMaxLines = 12;
+  int count = std::min(source.input_size(), kMaxLines);
+  auto roleOf = [&](int i) { return i < std::ssize(roles) ? roles[i] : "input"; };
+  size_t roleWidth = 0, nameWidth = 0;
+  for (int i = 0; i < count; ++i) {
+    roleWidth = std::max(roleWidth, roleOf(i).size());
+    nameWidth = std::max(nameWidth, source.input(i).size());
+  }
+
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  for (int i = 0; i < count; ++i) {
+    const std::string &name = source.input(i);
+    if (const Tensor *value = scope.find(name); value && *value) {
+      os << "\n  " << llvm::left_justify(roleOf(i), roleWidth) << " '" << name << "'";
+      os.indent(nameWidth - name.size() + 2) << value->spec();
+    }
+  }
+  if (count < source.input_size())
+    os << "\n  and " << source.input_size() - count << " more";
+  return text;
+}
+
+} // namespace doppio::frontend::onnx

@@ -1,0 +1,59 @@
+#ifndef DOPPIO_FRONTEND_ONNX_OPERATORS_H
+#define DOPPIO_FRONTEND_ONNX_OPERATORS_H
+
+#include "frontend/onnx/Node.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <functional>
+
+namespace doppio::frontend::onnx {
+
+/// Writes what a node computes, for every version of its operator. Throws ModelError.
+using Definition = std::function<Results(Node &)>;
+
+/// The operators that can be imported.
+class Operators {
+public:
+  static const Operators &all();
+
+  /// An operator outside the default domain is named `domain.Type`.
+  void add(llvm::StringRef name, Definition definition);
+  /// For an operator that is a function of its one input, and has no attributes.
+  void addUnary(llvm::StringRef name, Tensor (*function)(const Tensor &));
+  const Definition *find(llvm::StringRef name) const;
+
+  /// The last version of the default operator set that the definitions follow.
+  static constexpr int64_t kNewestOpset = 29;
+
+private:
+  llvm::StringMap<Definition> definitions;
+};
+
+// One for each family in ops/.
+void addActivations(Operators &ops);
+void addArithmetic(Operators &ops);
+void addAttention(Operators &ops);
+void addConstants(Operators &ops);
+void addControlFlow(Operators &ops);
+void addConvolution(Operators &ops);
+void addEinsum(Operators &ops);
+void addIndexing(Operators &ops);
+void addLogic(Operators &ops);
+void addLosses(Operators &ops);
+void addMath(Operators &ops);
+void addMatrixProducts(Operators &ops);
+void addNormalization(Operators &ops);
+void addPadding(Operators &ops);
+void addPooling(Operators &ops);
+void addQuantization(Operators &ops);
+void addReductions(Operators &ops);
+void addResize(Operators &ops);
+void addSampling(Operators &ops);
+void addShapes(Operators &ops);
+void addSignals(Operators &ops);
+void addSlicing(Operators &ops);
+void addTiles(Operators &ops);
+
+} // namespace doppio::frontend::onnx
+
+#endif

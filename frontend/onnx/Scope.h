@@ -1,0 +1,68 @@
+#ifndef DOPPIO_FRONTEND_ONNX_SCOPE_H
+#define DOPPIO_FRONTEND_ONNX_SCOPE_H
+
+#include "frontend/onnx/Functions.h"
+#include "frontend/onnx/Node.h"
+#include "frontend/onnx/TensorReader.h"
+
+namespace doppio::frontend::onnx {
+
+/// What all scopes of a model share.
+struct Resources {
+  const proto::Model &model;
+  const Functions &functions;
+  TensorReader &tensors;
+};
+
+/// One import of the main graph, of a subgraph or of a function's body: the values of its names.
+class Scope {
+public:
+  /// For the main graph.
+  Scope(const Resources &resources, Builder &builder);
+
+  void define(llvm::StringRef name, const Tensor &value) { values[name] = value; }
+  /// Null if neither this graph nor one around it defines `name`. An optional input that a
+  /// function's caller left out is defined, as no tensor.
+  const Tensor *find(llvm::StringRef name) const;
+  /// Throws instead.
+  Tensor lookup(llvm::StringRef name) const;
+
+  /// Imports the live initializers that are not defined yet, and then the nodes.
+  void importGraph(const proto::Graph &graph, const Schedule &schedule);
+  /// Imports a graph that sees this scope's names, and returns its outputs.
+  Results importSubgraph(const proto::Graph &graph, llvm::ArrayRef<Tensor> arguments);
+
+  /// `attribute`, or that of the caller which it refers to; null if the caller gave none.
+  const proto::Attribute *resolve(const proto::Attribute &attribute) const;
+  int64_t opsetOf(llvm::StringRef domain) const;
+  Builder &builder() const { return body; }
+  TensorReader &tensors() const { return resources.tensors; }
+
+private:
+  /// A call of a function. The subgraphs in its body share it.
+  struct Call {
+    const proto::Function &function;
+    /// Stands before the names of the body's nodes.
+    std::string prefix;
+    llvm::StringMap<const proto::Attribute *> attributes;
+  };
+
+  Scope(const Scope &from, const Scope *outer, const Call *call)
+      : resources(from.resources), body(from.body), outer(outer), call(call) {}
+
+  template <typename Stored>
+  void importInitializer(llvm::StringRef name, const Stored &tensor, const Schedule &schedule);
+  void importNode(const proto::Node &source, const Schedule &schedule);
+  Results inlineCall(const proto::Function &function, const proto::Node &source, Node &node);
+  std::string qualifiedName(const proto::Node &source) const;
+
+  const Resources &resources;
+  Builder &body;
+  const Scope *outer = nullptr;
+  const Call *call = nullptr;
+  llvm::DenseMap<llvm::StringRef, Tensor> values;
+};
+
+} // namespace doppio::frontend::onnx
+
+#endif

@@ -1,0 +1,32 @@
+#ifndef DOPPIO_FRONTEND_ONNX_TENSORREADER_H
+#define DOPPIO_FRONTEND_ONNX_TENSORREADER_H
+
+#include "frontend/onnx/ExternalData.h"
+#include "frontend/onnx/Model.pb.h"
+#include "ir/Array.h"
+#include "llvm/ADT/DenseMap.h"
+
+namespace doppio::frontend::onnx {
+
+/// Turns stored tensors, in any of their forms, into arrays that outlive the parsed file.
+class TensorReader {
+public:
+  explicit TensorReader(llvm::StringRef modelPath) : external(modelPath) {}
+
+  /// Takes over the tensor's raw bytes, so that its array needs no copy and is freed on its own.
+  void adopt(proto::Tensor &tensor);
+
+  Array read(const proto::Tensor &tensor);
+  Array read(const proto::SparseTensor &tensor);
+
+private:
+  Array readStored(const proto::Tensor &tensor, Element element, const Ints &shape);
+  Array readExternal(const proto::Tensor &tensor, Element element, const Ints &shape);
+
+  ExternalData external;
+  llvm::DenseMap<const proto::Tensor *, std::shared_ptr<const std::string>> adopted;
+};
+
+} // namespace doppio::frontend::onnx
+
+#endif

@@ -1,0 +1,129 @@
+#include "frontend/layers/Layers.h"
+#include "frontend/onnx/Operators.h"
+
+namespace doppio::frontend::onnx {
+
+/// x above 0, and `alpha (e^(x / width) - 1)` below. The exponential never sees a positive x, whose
+/// overflow would turn the gradient into NaN.
+static Tensor exponentialUnit(const Tensor &x, double alpha, double width = 1) {
+  Tensor positive = x > 0, below = select(positive, 0, x);
+  return select(positive, x, alpha * expm1(width == 1 ? below : below / width));
+}
+
+static Tensor leakyUnit(const Tensor &x, const Operand &slope) {
+  return select(x > 0, x, x * slope);
+}
+
+static Tensor swish(Node &node) {
+  Tensor x = node.input(0);
+  double alpha = node.getFloat("alpha", 1);
+  return x * sigmoid(alpha == 1 ? x : alpha * x);
+}
+
+static Tensor importGelu(Node &node) {
+  return gelu(node.input(0), node.getChoice("approximate", {"none", "tanh"}) == "tanh");
+}
+
+static Tensor importSelu(Node &node) {
+  bool old = node.opset() < 6;
+  double alpha = node.getFloat("alpha", old ? 1.6732F : 1.6732632F);
+  return node.getFloat("gamma", old ? 1.0507F : 1.050701F) * exponentialUnit(node.input(0), alpha);
+}
+
+static Tensor importPRelu(Node &node) {
+  Tensor x = node.input(0), slope = node.input(1, "slope");
+  if (node.opset() < 7 && slope.rank() == 1 && slope.size(0) != 1 && x.rank() > 1)
+    slope = alongAxis(slope, x, 1, "the slope");
+  return leakyUnit(x, broadcastTo(slope, x.shape()));
+}
+
+static Tensor importClip(Node &node) {
+  Tensor x = node.input(0);
+  auto bound = [&](int index, llvm::StringRef name, Combine loosest) {
+    if (node.has(name))
+      return node.builder().scalar(node.getFloat(name), x.element());
+    Tensor given = node.optionalScalar(index, name);
+    return given ? given : node.builder().constant(identityOf(loosest, x.element()));
+  };
+  return clamp(x, bound(1, "min", Combine::Max), bound(2, "max", Combine::Min));
+}
+
+static Tensor importShrink(Node &node) {
+  Tensor input = node.input(0);
+  Tensor x = isFloat(input.element()) ? input : convert(input, Element::F64);
+  double limit = node.getFloat("lambd", 0.5), bias = node.getFloat("bias", 0);
+  return convert(select(x < -limit, x + bias, select(x > limit, x - bias, 0)), input.element());
+}
+
+static Tensor hardmax(const Tensor &x, int64_t axis) {
+  return convert(equal(positions(x, axis), argReduce(Combine::Max, x, axis)), x.element());
+}
+
+/// Before version 13 these work on all axes from `axis` on, as if those were one.
+static void addAlongAxis(Operators &ops, llvm::StringRef name,
+                         Tensor (*function)(const Tensor &, int64_t)) {
+  ops.add(name, [function](Node &node) {
+    Tensor x = node.input(0);
+    if (node.opset() >= 13)
+      return function(x, node.getInt("axis", -1));
+    int64_t axis = x.axis(node.getInt("axis", std::min<int64_t>(1, x.rank() - 1)));
+    Shape merged = x.shape();
+    merged[axis] = product(llvm::ArrayRef(merged).drop_front(axis));
+    merged.truncate(axis + 1);
+    return reshape(function(reshape(x, merged), axis), x.shape());
+  });
+}
+
+static Results importDropout(Node &node) {
+  for (llvm::StringRef name : {"is_test", "ratio", "seed"})
+    node.ignore(name);
+  Tensor x = node.input(0), ratio = node.optionalScalar(1, "ratio");
+  Tensor training = node.optionalScalar(2, "training mode");
+  auto isZero = [](const Tensor &setting) {
+    std::optional<Array> value = setting ? tryEvaluate(setting) : std::nullopt;
+    return value && value->getFloat(0) == 0;
+  };
+  if (training && !isZero(training) && !isZero(ratio))
+    fail("training_mode is not supported unless it is a constant false, or the ratio a constant 0");
+  Element maskType = node.opset() < 10 ? x.element() : Element::Bool;
+  return {x, node.wants(1) ? node.builder().full(x.shape(), 1, maskType) : Tensor()};
+}
+
+void addActivations(Operators &ops) {
+  ops.addUnary("Relu", relu);
+  ops.addUnary("Sigmoid", sigmoid);
+  ops.addUnary("Tanh", tanh);
+  ops.addUnary("Softplus", softplus);
+  ops.addUnary("Softsign", [](const Tensor &x) { return x / (1 + abs(x)); });
+  ops.addUnary("Mish", [](const Tensor &x) { return x * tanh(softplus(x)); });
+  ops.addUnary("HardSwish", [](const Tensor &x) { return x * clamp(x * (1.0 / 6) + 0.5, 0, 1); });
+  ops.add("HardSigmoid", [](Node &node) {
+    return clamp(node.input(0) * node.getFloat("alpha", 0.2F) + node.getFloat("beta", 0.5), 0, 1);
+  });
+  ops.add("LeakyRelu",
+          [](Node &node) { return leakyUnit(node.input(0), node.getFloat("alpha", 0.01F)); });
+  ops.add("ThresholdedRelu", [](Node &node) {
+    Tensor x = node.input(0);
+    return select(x > node.getFloat("alpha", 1), x, 0);
+  });
+  ops.add("Elu",
+          [](Node &node) { return exponentialUnit(node.input(0), node.getFloat("alpha", 1)); });
+  ops.add("Celu", [](Node &node) {
+    double alpha = node.getFloat("alpha", 1);
+    return exponentialUnit(node.input(0), alpha, alpha);
+  });
+  ops.add("Selu", importSelu);
+  ops.add("PRelu", importPRelu);
+  ops.add("Gelu", importGelu);
+  ops.add("GeGLU", [](Node &node) { return importGelu(node) * node.input(1); });
+  ops.add("Swish", swish);
+  ops.add("SwiGLU", [](Node &node) { return swish(node) * node.input(1); });
+  ops.add("Clip", importClip);
+  ops.add("Shrink", importShrink);
+  ops.add("Dropout", importDropout);
+  addAlongAxis(ops, "Softmax", softmax);
+  addAlongAxis(ops, "LogSoftmax", logSoftmax);
+  addAlongAxis(ops, "Hardmax", hardmax);
+}
+
+} // namespace doppio::frontend::onnx

@@ -1,0 +1,154 @@
+// Attention, and the rotary embedding of its positions. Heads are `[batch, heads, length, size]`.
+
+#include "frontend/layers/Layers.h"
+#include "frontend/onnx/Operators.h"
+
+#include <cmath>
+
+namespace doppio::frontend::onnx {
+
+/// Splits `[batch, length, heads * size]`, by the attribute `count`.
+static Tensor asHeads(Node &node, const Tensor &x, llvm::StringRef count) {
+  if (x.rank() == 4) {
+    node.ignore(count);
+    return x;
+  }
+  if (x.rank() != 3)
+    fail("the inputs must have 3 or 4 axes");
+  int64_t heads = node.getInt(count);
+  if (heads < 1)
+    fail("the attribute '{0}' must be positive", count);
+  Shape split = {x.size(0), x.size(1), heads, floorDiv(x.size(2), heads)};
+  return moveAxis(reshape(x, split), 2, 1);
+}
+
+static Tensor mergeHeadsLike(const Tensor &heads, const Tensor &input) {
+  if (input.rank() == 4)
+    return heads;
+  return reshape(moveAxis(heads, 1, 2),
+                 {heads.size(0), heads.size(2), heads.size(1) * heads.size(3)});
+}
+
+/// Repeats each head of keys or values for the queries that share it.
+static Tensor shareHeads(const Tensor &x, const Tensor &queries) {
+  int64_t own = x.size(1).value(), wanted = queries.size(1).value();
+  if (own == 0 || wanted % own != 0)
+    fail("{0} heads of queries cannot share {1} heads of keys and values", wanted, own);
+  return repeatElements(x, {1, wanted / own, 1, 1});
+}
+
+/// Which keys each query may see by its position; no tensor if it sees all.
+static Tensor visibleKeys(Node &node, const Tensor &scores, const Tensor &past) {
+  Tensor key = positions(scores, 3), query = positions(scores, 2), visible;
+  auto restrict = [&](const Tensor &condition) {
+    visible = visible ? visible & condition : condition;
+  };
+  Tensor lengths = node.optionalInput(6, "lengths");
+  if (lengths) {
+    lengths = alongAxis(lengths, scores, 0, "the lengths");
+    restrict(key < lengths);
+  }
+  // With a cache, the queries are the last positions of the sequence.
+  if (past)
+    query = query + past.size(2);
+  else if (lengths)
+    query = query + lengths - scores.size(2);
+  if (node.getFlag("is_causal"))
+    restrict(key <= query);
+  if (int64_t left = node.getInt("left_window_size", -1); left >= 0)
+    restrict(query - key <= left);
+  if (int64_t right = node.getInt("right_window_size", -1); right >= 0)
+    restrict(key - query <= right);
+  return visible;
+}
+
+/// What is added to the scores, with -infinity for a hidden key; no tensor if nothing is.
+static Tensor attentionBias(Node &node, const Tensor &scores, const Tensor &past) {
+  Tensor zero = node.builder().scalar(0.0, scores.element());
+  Tensor bias = node.optionalInput(3, "mask");
+  if (bias) {
+    bias = bias.element() == Element::Bool ? select(bias, zero, -INFINITY)
+                                           : convert(bias, scores.element());
+    // A mask that is shorter than the keys hides the rest of them.
+    Shape before(bias.rank(), 0), after = before;
+    after[bias.axis(-1)] = scores.size(3) - bias.size(-1);
+    node.builder().require(Predicate::Ge, after.back(), 0, "the mask is longer than the keys");
+    bias = pad(bias, before, after, -INFINITY);
+  }
+  Tensor visible = visibleKeys(node, scores, past);
+  return visible ? select(visible, bias ? bias : zero, -INFINITY) : bias;
+}
+
+static Results importAttention(Node &node) {
+  Tensor input = node.input(0, "queries"), q = asHeads(node, input, "q_num_heads");
+  Tensor k = asHeads(node, node.input(1, "keys"), "kv_num_heads");
+  Tensor v = asHeads(node, node.input(2, "values"), "kv_num_heads");
+  Tensor pastKeys = node.optionalInput(4, "past keys");
+  if (pastKeys || node.optionalInput(5, "past values")) {
+    k = concat({node.input(4, "past keys"), k}, 2);
+    v = concat({node.input(5, "past values"), v}, 2);
+  }
+
+  Tensor scores = matmul(widenHalf(q), transposeMatrix(shareHeads(widenHalf(k), q)));
+  scores = node.has("scale")
+               ? scores * node.getFloat("scale")
+               : scores * (1 / sqrt(node.builder().scalar(q.size(3), scores.element())));
+  double cap = node.getFloat("softcap", 0);
+  Tensor capped = cap > 0 ? tanh(scores / cap) * cap : scores;
+  Tensor bias = attentionBias(node, scores, pastKeys);
+  auto withBias = [&](const Tensor &term) { return capped + broadcastTo(term, scores.shape()); };
+
+  bool wide = node.getElement("softmax_precision", Element::F32) == Element::F64;
+  auto weigh = [&](const Tensor &x) {
+    return convert(softmax(wide ? convert(x, Element::F64) : x, 3), x.element());
+  };
+  Tensor weights;
+  if (bias) {
+    // A query that sees no key gives zeros. Softmax gets finite scores even then, and so no NaN.
+    Tensor blind = equal(reduce(Combine::Max, stopGradient(bias), -1), -INFINITY);
+    weights = select(blind, 0, weigh(withBias(select(blind, 0, bias))));
+  } else {
+    weights = weigh(capped);
+  }
+  Tensor y = matmul(weights, shareHeads(convert(v, weights.element()), q));
+
+  Tensor stages[] = {scores, capped, bias ? withBias(bias) : capped, weights};
+  int64_t stage = node.getInt("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage >= std::ssize(stages))
+    fail("the attribute 'qk_matmul_output_mode' is {0}, which is not supported", stage);
+  return {mergeHeadsLike(convert(y, q.element()), input), k, v,
+          convert(stages[stage], q.element())};
+}
+
+static Tensor importRotaryEmbedding(Node &node) {
+  Tensor input = node.input(0), x = asHeads(node, input, "num_heads");
+  Tensor ids = node.optionalInput(3, "positions");
+  int64_t given = node.getInt("rotary_embedding_dim", 0);
+  Size rotated = given != 0 ? given : x.size(3), half = floorDiv(rotated, 2);
+  node.builder().require(Predicate::Eq, 2 * half, rotated, "the size to rotate must be even");
+  auto table = [&](int index, llvm::StringRef role) {
+    Tensor values = node.input(index, role);
+    if (ids)
+      values = gather(values, checkIndices(ids, values.size(0)), 0);
+    values =
+        expectSize(values, -1, half, "the " + role + " must be half as many as the size to rotate");
+    return unsqueeze(broadcastTo(values, {x.size(0), x.size(2), half}), 1);
+  };
+  Tensor cosine = table(1, "cosines"), sine = table(2, "sines");
+
+  bool interleaved = node.getFlag("interleaved");
+  int64_t step = interleaved ? 2 : 1, pairAxis = interleaved ? 4 : 3;
+  Tensor a = slice(x, 3, 0, half, step), b = slice(x, 3, interleaved ? 1 : half, half, step);
+  Tensor pairs = concat(
+      {unsqueeze(a * cosine - b * sine, pairAxis), unsqueeze(a * sine + b * cosine, pairAxis)},
+      pairAxis);
+  Tensor turned = reshape(pairs, {x.size(0), x.size(1), x.size(2), rotated});
+  return mergeHeadsLike(concat({turned, slice(x, 3, rotated, x.size(3) - rotated)}, 3), input);
+}
+
+void addAttention(Operators &ops) {
+  ops.add("Attention", importAttention);
+  ops.add("RotaryEmbedding", importRotaryEmbedding);
+}
+
+} // namespace doppio::frontend::onnx

@@ -1,0 +1,149 @@
+// Operators that read or write at positions which a tensor gives.
+
+#include "frontend/layers/Layers.h"
+#include "frontend/onnx/Operators.h"
+
+namespace doppio::frontend::onnx {
+
+static Tensor importGather(Node &node) {
+  Tensor x = node.input(0), indices = node.input(1, "indices");
+  int64_t axis = x.axis(node.getInt("axis", 0));
+  // One position that is known is a slice, which fuses better than a gather.
+  if (indices.rank() == 0 && isSigned(indices.element()))
+    if (std::optional<Shape> index = tryEvaluateSizes(indices); index && isStatic(*index)) {
+      int64_t i = index->front().value();
+      Size start = i < 0 ? x.size(axis) + i : i;
+      node.builder().require(
+          Predicate::Ge, x.size(axis), i < 0 ? -Size(i) : Size(i) + 1,
+          llvm::formatv("the index {0} is out of range for an axis of size {1}", i, x.size(axis)));
+      return squeeze(slice(x, axis, start, 1), axis);
+    }
+  return gather(x, wrapIndices(indices, x.size(axis)), axis);
+}
+
+static Tensor importGatherElements(Node &node) {
+  Tensor x = node.input(0);
+  int64_t axis = node.getInt("axis", 0);
+  return gatherElements(x, wrapIndices(node.input(1, "indices"), x.size(axis)), axis);
+}
+
+static Combine readReduction(Node &node) {
+  llvm::StringRef name = node.getChoice("reduction", {"none", "add", "mul", "max", "min"});
+  if (name == "none")
+    return Combine::Replace;
+  bool isBool = node.input(0).element() == Element::Bool;
+  if (name == "add")
+    return isBool ? Combine::Max : Combine::Sum;
+  if (name == "mul")
+    return isBool ? Combine::Min : Combine::Product;
+  return name == "max" ? Combine::Max : Combine::Min;
+}
+
+static Tensor importScatterElements(Node &node) {
+  Tensor x = node.input(0), indices = node.input(1, "indices"), updates = node.input(2, "updates");
+  int64_t axis = node.getInt("axis", 0);
+  return scatterElements(readReduction(node), x, wrapIndices(indices, x.size(axis)), updates, axis);
+}
+
+namespace {
+
+/// A tensor with the axes that tuples of indices address merged into one, and the tuples' offsets
+/// along that one.
+struct Addressed {
+  Tensor rows, offsets;
+};
+
+} // namespace
+
+/// The first `batchAxes` axes of `x` are those of `tuples`, whose last axis addresses the next
+/// ones.
+static Addressed address(const Tensor &x, const Tensor &tuples, int64_t batchAxes) {
+  int64_t length = tuples.size(-1).value();
+  if (batchAxes < 0 || batchAxes >= tuples.rank() || length > x.rank() - batchAxes)
+    fail("{0} batch axes and {1} indices in a tuple do not fit the inputs' ranks", batchAxes,
+         length);
+  Builder &builder = x.builder();
+  Tensor offsets = builder.full(llvm::ArrayRef(tuples.spec().shape).drop_back(), 0, Element::I64);
+  for (int64_t axis = 0; axis < batchAxes; ++axis) {
+    builder.require(Predicate::Eq, x.size(axis), tuples.size(axis),
+                    "the data and the indices differ in a batch axis");
+    offsets = offsets * x.size(axis) + positions(offsets, axis);
+  }
+  for (int64_t i = 0; i < length; ++i) {
+    Size size = x.size(batchAxes + i);
+    offsets = offsets * size + wrapIndices(squeeze(slice(tuples, -1, i, 1), -1), size);
+  }
+  llvm::ArrayRef<Size> shape = x.spec().shape;
+  Shape rows = {product(shape.take_front(batchAxes + length))};
+  llvm::append_range(rows, shape.drop_front(batchAxes + length));
+  return {reshape(x, rows), offsets};
+}
+
+static Tensor importGatherND(Node &node) {
+  auto [rows, offsets] =
+      address(node.input(0), node.input(1, "indices"), node.getInt("batch_dims", 0));
+  return gather(rows, offsets, 0);
+}
+
+static Tensor importScatterND(Node &node) {
+  Tensor x = node.input(0), indices = node.input(1, "indices"), updates = node.input(2, "updates");
+  auto [rows, offsets] = address(x, indices, 0);
+  return reshape(scatter(readReduction(node), rows, offsets, updates, 0), x.shape());
+}
+
+static Tensor importTensorScatter(Node &node) {
+  Tensor cache = node.input(0, "cache"), update = node.input(1, "update");
+  Tensor starts = node.optionalInput(2, "starts");
+  int64_t axis = cache.axis(node.getInt("axis", -2));
+  Size length = cache.size(axis);
+  Tensor places = positions(update, axis);
+  if (starts)
+    places = places + alongAxis(convert(starts, Element::I64), update, 0, "the starts");
+  if (node.getChoice("mode", {"linear", "circular"}) == "circular")
+    places = rem(places, length);
+  places = broadcastTo(checkIndices(places, length), update.shape());
+  return scatterElements(Combine::Replace, cache, places, update, axis);
+}
+
+static Tensor importOneHot(Node &node) {
+  Tensor indices = convert(node.input(0, "indices"), Element::I64);
+  node.input(1, "depth");
+  Tensor count = convert(node.optionalScalar(1, "depth"), Element::I64);
+  Size depth = evaluateSizes(count, "the depth").front();
+  Tensor values =
+      expectShape(node.input(2, "values"), Size(2), "there must be two values, off and on");
+  if (node.opset() >= 11)
+    indices = select(indices < 0, indices + depth, indices);
+  int64_t axis = node.getInt("axis", -1);
+  indices = unsqueeze(indices, axis);
+  Shape shape(indices.rank(), 1);
+  shape[indices.axis(axis)] = depth;
+  Tensor isHot = equal(indices, reshape(node.builder().iota(depth), shape));
+  return select(isHot, slice(values, 0, 1, 1), slice(values, 0, 0, 1));
+}
+
+static Tensor importReverseSequence(Node &node) {
+  Tensor x = node.input(0);
+  int64_t batch = x.axis(node.getInt("batch_axis", 1)), time = x.axis(node.getInt("time_axis", 0));
+  if (batch == time)
+    fail("the attributes 'batch_axis' and 'time_axis' must differ");
+  Tensor lengths =
+      alongAxis(convert(node.input(1, "lengths"), Element::I64), x, batch, "the lengths");
+  node.builder().check((lengths >= 0) & (lengths <= x.size(time)), "a length is out of range");
+  Tensor step = positions(x, time), source = select(step < lengths, lengths - 1 - step, step);
+  return gatherElements(x, broadcastTo(source, x.shape()), time);
+}
+
+void addIndexing(Operators &ops) {
+  ops.add("Gather", importGather);
+  ops.add("GatherElements", importGatherElements);
+  ops.add("GatherND", importGatherND);
+  ops.add("Scatter", importScatterElements);
+  ops.add("ScatterElements", importScatterElements);
+  ops.add("ScatterND", importScatterND);
+  ops.add("TensorScatter", importTensorScatter);
+  ops.add("OneHot", importOneHot);
+  ops.add("ReverseSequence", importReverseSequence);
+}
+
+} // namespace doppio::frontend::onnx

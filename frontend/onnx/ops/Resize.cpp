@@ -1,0 +1,269 @@
+// Resizing, one axis at a time.
+
+#include "frontend/layers/Layers.h"
+#include "frontend/onnx/Operators.h"
+#include "frontend/onnx/ops/Interpolation.h"
+
+#include <cmath>
+
+namespace doppio::frontend::onnx {
+
+namespace {
+
+/// What becomes of one axis. It is scaled by `up / down`, which need not be `to / from`.
+struct Scaling {
+  Size from, to, up, down;
+  /// For tf_crop_and_resize: the part of the axis that is kept, as f64 fractions of its length.
+  Tensor cropStart, cropEnd;
+
+  bool changesNothing() const { return from == to && up == down && !cropStart; }
+};
+
+using Scalings = llvm::SmallVector<Scaling, 0>;
+
+struct Method {
+  llvm::StringRef mode, coordinates = "asymmetric";
+  /// Empty for the old operators, which round down when they enlarge and up when they shrink.
+  llvm::StringRef rounding;
+  double cubicSlope = 0, outsideValue = 0;
+  bool antialias = false, excludeOutside = false;
+};
+
+} // namespace
+
+/// Takes the simplest fraction that rounds to the f32 `scale`, as that is what the model's author
+/// wrote: 10 * 0.7 is to be 7, and an exact fraction also serves for sizes chosen at run time.
+static Scaling scaleBy(const Size &size, double scale) {
+  if (!(scale > 0x1p-24 && scale < 0x1p24))
+    fail("the scale {0} is out of range", scale);
+  // The convergents of the continued fraction.
+  double up = std::floor(scale), down = 1, lastUp = 1, lastDown = 0, rest = scale - up;
+  while (static_cast<float>(up / down) != static_cast<float>(scale) && rest != 0) {
+    double term = std::floor(1 / rest);
+    rest = 1 / rest - term;
+    lastUp = std::exchange(up, term * up + lastUp);
+    lastDown = std::exchange(down, term * down + lastDown);
+  }
+  Size p = static_cast<int64_t>(up), q = static_cast<int64_t>(down);
+  return {size, floorDiv(size * p, q), p, q};
+}
+
+static Scaling scaleTo(const Size &from, const Size &to) {
+  if (from != 0)
+    if (Size factor = floorDiv(to, from); factor.isStatic() && factor != 0 && factor * from == to)
+      return {from, to, factor, 1};
+  return {from, to, to, from};
+}
+
+/// Gives all of `axes` the least of their scales, or the greatest.
+static void keepAspectRatio(Scalings &all, const Ints &axes, bool least) {
+  Size up = all[axes.front()].up, down = all[axes.front()].down;
+  for (int64_t axis : llvm::drop_begin(axes)) {
+    Size own = all[axis].up * down, best = up * all[axis].down;
+    Size wins = least ? isAtLeast(best, own) : isAtLeast(own, best);
+    up += wins * (all[axis].up - up);
+    down += wins * (all[axis].down - down);
+  }
+  for (int64_t axis : axes) {
+    Size from = all[axis].from;
+    all[axis] = {from, floorDiv(2 * from * up + down, 2 * down), up, down};
+  }
+}
+
+/// Where each element of the result lies in the input. Each position is one division of whole
+/// numbers in f64, so a tie between two neighbours is exactly a tie.
+static Tensor sourcePositions(Builder &builder, const Scaling &s, llvm::StringRef coordinates) {
+  Tensor i = convert(builder.iota(s.to), Element::F64);
+  if (s.cropStart) {
+    Size isSingle = 1 - isAtLeast(s.to, 2);
+    Tensor span = (s.cropEnd - s.cropStart) * (s.from - 1);
+    return (i + isSingle) * span / (s.to - 1 + 2 * isSingle) + s.cropStart * (s.from - 1);
+  }
+  if (coordinates == "align_corners")
+    return i * (s.from - 1) / max(s.to - 1, 1);
+  if (coordinates == "asymmetric")
+    return i * s.down / s.up;
+  Size offset = s.down;
+  if (coordinates != "tf_half_pixel_for_nn")
+    offset = offset - s.up;
+  if (coordinates == "half_pixel_symmetric")
+    offset += s.from * s.up - s.to * s.down;
+  if (coordinates == "pytorch_half_pixel")
+    offset *= isAtLeast(s.to, 2);
+  return (i * (2 * s.down) + offset) / (2 * s.up);
+}
+
+static Tensor gatherClamped(const Tensor &x, const Tensor &places, int64_t axis) {
+  return gather(x, convert(clamp(places, 0, x.size(axis) - 1), Element::I64), axis);
+}
+
+static Tensor nearestTo(const Tensor &source, const Scaling &s, llvm::StringRef rounding) {
+  if (rounding.empty())
+    rounding = provablyNonNegative(s.up - s.down) ? "floor" : "ceil";
+  if (rounding == "round_prefer_floor")
+    return ceil(source - 0.5);
+  if (rounding == "round_prefer_ceil")
+    return floor(source + 0.5);
+  return rounding == "floor" ? floor(source) : ceil(source);
+}
+
+static Tensor interpolate(const Tensor &x, int64_t axis, const Tensor &source, const Scaling &s,
+                          const Method &method) {
+  Builder &builder = x.builder();
+  bool cubic = method.mode == "cubic";
+  Size reach = cubic ? 2 : 1;
+  // Against aliasing, shrinking stretches the kernel by as much.
+  if (method.antialias)
+    reach = max(reach, ceilDiv(reach * s.down, max(s.up, 1)));
+  Tensor center = unsqueeze(source, 1);
+  Tensor places = floor(center) + convert(builder.iota(2 * reach) - (reach - 1), Element::F64);
+  Tensor distance = places - center;
+  if (method.antialias)
+    distance = distance * min(s.up, s.down) / s.down;
+  Tensor weights = cubic ? cubicWeight(distance, method.cubicSlope) : linearWeight(distance);
+  if (method.excludeOutside)
+    weights = select((places >= 0) & (places < s.from), weights, 0);
+  if (method.excludeOutside || method.antialias)
+    weights = weights / sum(weights, 1);
+  weights = convert(weights, x.element());
+
+  if (!reach.isStatic() || reach.value() > 2) {
+    weights = unsqueeze(weights, axisRange(axis + 1 - x.rank(), 0));
+    return squeeze(sum(gatherClamped(x, places, axis) * weights, axis + 1), axis + 1);
+  }
+  // A few terms that are spelled out fuse into one loop.
+  Tensor total;
+  for (int64_t tap = 0; tap < 2 * reach.value(); ++tap) {
+    Tensor samples = gatherClamped(x, squeeze(slice(places, 1, tap, 1), 1), axis);
+    Tensor term = samples * alongAxis(slice(weights, 1, tap, 1), samples, axis, "the weights");
+    total = total ? total + term : term;
+  }
+  return total;
+}
+
+/// Whether the method copies element `i / factor` to place `i`, for any whole factor.
+static bool repeatsElements(const Method &method) {
+  if (method.mode != "nearest")
+    return false;
+  if (method.coordinates == "asymmetric" || method.coordinates == "tf_half_pixel_for_nn")
+    return method.rounding.empty() || method.rounding == "floor";
+  return method.coordinates.contains("half_pixel") && method.rounding.starts_with("round");
+}
+
+static Tensor resize(const Tensor &x, const Scalings &all, const Method &method) {
+  bool nearest = method.mode == "nearest", rounds = !nearest && !isFloat(x.element());
+  Tensor y = nearest  ? x
+             : rounds ? convert(x, bytesOf(x.element()) < 4 ? Element::F32 : Element::F64)
+                      : widenHalf(x);
+  Ints factors(x.rank(), 1);
+  Tensor outside;
+  for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
+    const Scaling &s = all[axis];
+    if (s.changesNothing())
+      continue;
+    if (repeatsElements(method) && s.down == 1 && s.up.isStatic() && s.to == s.from * s.up) {
+      factors[axis] = s.up.value();
+      continue;
+    }
+    Tensor source = sourcePositions(x.builder(), s, method.coordinates);
+    y = nearest ? gatherClamped(y, nearestTo(source, s, method.rounding), axis)
+                : interpolate(y, axis, source, s, method);
+    if (s.cropStart) {
+      Tensor beyond = alongAxis((source < 0) | (source > s.from - 1), y, axis, "the positions");
+      outside = outside ? outside | beyond : beyond;
+    }
+  }
+  if (outside)
+    y = select(outside, method.outsideValue, y);
+  return convert(repeatElements(rounds ? round(y) : y, factors), x.element());
+}
+
+static Scalings unscaled(const Tensor &x) {
+  return llvm::map_to_vector<0>(x.shape(),
+                                [](const Size &size) { return Scaling{size, size, 1, 1}; });
+}
+
+static Scalings scaleAxesBy(const Tensor &x, const Ints &axes, llvm::ArrayRef<double> scales) {
+  if (scales.size() != axes.size())
+    fail("there are {0} axes to resize, but {1} scales", axes.size(), scales.size());
+  Scalings all = unscaled(x);
+  for (auto [axis, scale] : llvm::zip(axes, scales))
+    all[axis] = scaleBy(x.size(axis), scale);
+  return all;
+}
+
+static Scalings readScalings(Node &node, const Tensor &x, const Ints &axes) {
+  Tensor scales = node.optionalInput(2, "scales"), sizes = node.optionalInput(3, "sizes");
+  llvm::StringRef policy =
+      node.getChoice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  bool hasScales = scales && scales.numElements() != 0;
+  if (hasScales == (sizes && sizes.numElements() != 0))
+    fail("it needs either scales or sizes");
+  if (hasScales)
+    return scaleAxesBy(x, axes, evaluate(scales, "the scales").floats());
+
+  Shape targets = evaluateSizes(sizes, "the sizes");
+  if (targets.size() != axes.size())
+    fail("there are {0} axes to resize, but {1} sizes", axes.size(), targets.size());
+  Scalings all = unscaled(x);
+  for (auto [axis, target] : llvm::zip(axes, targets)) {
+    node.builder().require(Predicate::Ge, target, 0, "a size is negative");
+    all[axis] = scaleTo(x.size(axis), target);
+  }
+  if (policy != "stretch")
+    keepAspectRatio(all, axes, policy == "not_larger");
+  return all;
+}
+
+/// Upsample, and Resize before version 11.
+static Tensor importUpsample(Node &node) {
+  Tensor x = node.input(0);
+  llvm::SmallVector<double> scales;
+  if (node.has("height_scale"))
+    scales = {1, 1, node.getFloat("height_scale"), node.getFloat("width_scale")};
+  else if (node.has("scales"))
+    scales = node.getFloats("scales");
+  else
+    scales = evaluate(node.input(1, "scales"), "the scales").floats();
+  Method method{node.getChoice("mode", {"nearest", "linear", "bilinear"})};
+  return resize(x, scaleAxesBy(x, axisRange(0, x.rank()), scales), method);
+}
+
+static Tensor importResize(Node &node) {
+  if (node.opset() < 11)
+    return importUpsample(node);
+  Tensor x = node.input(0), region = node.optionalInput(1, "region");
+  Method method{.mode = node.getChoice("mode", {"nearest", "linear", "cubic"}),
+                .coordinates = node.getChoice("coordinate_transformation_mode",
+                                              {"half_pixel", "half_pixel_symmetric",
+                                               "pytorch_half_pixel", "align_corners", "asymmetric",
+                                               "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
+                .rounding = node.getChoice(
+                    "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
+                .cubicSlope = node.getFloat("cubic_coeff_a", -0.75),
+                .outsideValue = node.getFloat("extrapolation_value", 0),
+                .antialias = node.getFlag("antialias"),
+                .excludeOutside = node.getFlag("exclude_outside")};
+  Ints axes = node.getInts("axes", axisRange(0, x.rank()));
+  for (int64_t &axis : axes)
+    axis = x.axis(axis);
+
+  Scalings all = readScalings(node, x, axes);
+  if (method.coordinates == "tf_crop_and_resize") {
+    int64_t count = std::ssize(axes);
+    region = expectShape(convert(node.input(1, "region"), Element::F64), Size(2 * count),
+                         "the region must have a start and an end for each axis");
+    for (int64_t i = 0; i < count; ++i) {
+      all[axes[i]].cropStart = slice(region, 0, i, 1);
+      all[axes[i]].cropEnd = slice(region, 0, count + i, 1);
+    }
+  }
+  return resize(x, all, method);
+}
+
+void addResize(Operators &ops) {
+  ops.add("Resize", importResize);
+  ops.add("Upsample", importUpsample);
+}
+
+} // namespace doppio::frontend::onnx

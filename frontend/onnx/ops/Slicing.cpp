@@ -1,0 +1,81 @@
+// Operators that cut tensors apart and join them.
+
+#include "frontend/onnx/Operators.h"
+
+namespace doppio::frontend::onnx {
+
+static Tensor importSlice(Node &node) {
+  Tensor x = node.input(0);
+  Shape starts = node.getSizes(1, "starts"), ends = node.getSizes(2, "ends");
+  Ints axes = node.findInts(3, "axes").value_or(axisRange(0, std::ssize(starts)));
+  Ints steps = node.findInts(4, "steps").value_or(Ints(starts.size(), 1));
+  if (!llvm::all_equal({starts.size(), ends.size(), axes.size(), steps.size()}))
+    fail("the starts, ends, axes and steps must be equally many");
+  llvm::SmallVector<bool> seen(x.rank());
+  for (auto [axis, start, end, step] : llvm::zip(axes, starts, ends, steps)) {
+    if (std::exchange(seen[x.axis(axis)], true))
+      fail("axis {0} is given twice", axis);
+    // Going backwards, a start before the axis means its first element, where Python takes none.
+    bool mayUnderrun = step < 0 && start.isStatic() && start.value() < -1;
+    x = sliceClamped(x, axis, mayUnderrun ? max(start, -x.size(axis)) : start, end, step);
+  }
+  return x;
+}
+
+static Shape splitSizes(Node &node, const Size &total) {
+  int64_t parts = node.numOutputs();
+  bool mayBeUneven = node.has("num_outputs");
+  if (node.getInt("num_outputs", parts) != parts)
+    fail("the attribute 'num_outputs' differs from the number of outputs, {0}", parts);
+  if (std::optional<Shape> given = node.findSizes(1, "split"); given && !given->empty()) {
+    if (std::ssize(*given) != parts)
+      fail("it has {0} outputs, but {1} sizes to split into", parts, given->size());
+    return *given;
+  }
+  Shape sizes(parts, mayBeUneven ? ceilDiv(total, parts) : floorDiv(total, parts));
+  if (mayBeUneven)
+    sizes.back() = total - sizes.front() * (parts - 1);
+  return sizes;
+}
+
+static Results importSplit(Node &node) {
+  Tensor x = node.input(0);
+  int64_t axis = x.axis(node.getInt("axis", 0));
+  Shape sizes = splitSizes(node, x.size(axis)), starts(x.rank(), 0), shape = x.shape();
+  std::string mismatch =
+      llvm::formatv("the size {0} does not split into {1}", x.size(axis), toString(sizes));
+  Size total = 0;
+  for (const Size &size : sizes) {
+    node.builder().require(Predicate::Ge, size, 0, mismatch);
+    total += size;
+  }
+  node.builder().require(Predicate::Eq, total, x.size(axis), mismatch);
+  Results parts;
+  for (const Size &size : sizes) {
+    shape[axis] = size;
+    parts.push_back(stridedSlice(x, starts, Ints(x.rank(), 1), shape));
+    starts[axis] += size;
+  }
+  return parts;
+}
+
+static Tensor importConcat(Node &node) {
+  std::optional<int64_t> fallback = node.opset() < 4 ? std::optional(1) : std::nullopt;
+  return concat(node.inputs(), node.getInt("axis", fallback));
+}
+
+static Tensor importTrilu(Node &node) {
+  Tensor x = node.input(0), shift = node.optionalScalar(1, "diagonal");
+  Tensor diagonal = positions(x, -1) - positions(x, -2);
+  Predicate keeps = node.getFlag("upper", true) ? Predicate::Ge : Predicate::Le;
+  return select(compare(keeps, diagonal, shift ? Operand(shift) : Operand(0)), x, 0);
+}
+
+void addSlicing(Operators &ops) {
+  ops.add("Slice", importSlice);
+  ops.add("Split", importSplit);
+  ops.add("Concat", importConcat);
+  ops.add("Trilu", importTrilu);
+}
+
+} // namespace doppio::frontend::onnx

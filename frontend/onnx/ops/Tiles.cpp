@@ -1,0 +1,96 @@
+// Operators that repeat a tensor, or move blocks between its spatial axes and its channels.
+
+#include "frontend/layers/Layers.h"
+#include "frontend/onnx/Operators.h"
+#include "frontend/onnx/ops/WindowAttributes.h"
+
+namespace doppio::frontend::onnx {
+
+static Tensor importExpand(Node &node) {
+  Tensor x = node.input(0);
+  Shape shape = evaluateSizes(node.input(1, "shape"), "the shape");
+  return broadcastTo(x, broadcastShapes(node.builder(), x.shape(), shape));
+}
+
+static Tensor importTile(Node &node) {
+  Tensor x = node.input(0);
+  if (node.opset() >= 6 || !node.optionalInput(2, "axis"))
+    return tile(x, evaluateSizes(node.input(1, "repeats"), "the repeats"));
+  Shape counts(x.rank(), 1);
+  counts[x.axis(node.sizeInput(2, "axis").value())] = node.sizeInput(1, "repeats");
+  return tile(x, counts);
+}
+
+static int64_t readBlockSize(Node &node) {
+  if (node.input(0).rank() != 4)
+    fail("the input must have 4 axes");
+  int64_t block = node.getInt("blocksize");
+  if (block < 1)
+    fail("the attribute 'blocksize' must be positive");
+  return block;
+}
+
+/// The order that takes the split channels, `[N, b, b, C, H, W]` or `[N, C, b, b, H, W]`, to the
+/// split image, `[N, C, H, b, W, b]`.
+static Ints depthToSpaceOrder(Node &node) {
+  bool blockFirst = node.getChoice("mode", {"DCR", "CRD"}) == "DCR";
+  return blockFirst ? Ints{0, 3, 4, 1, 5, 2} : Ints{0, 1, 4, 2, 5, 3};
+}
+
+static Size wholeBlocks(const Tensor &x, int64_t axis, const Size &block) {
+  x.builder().require(Predicate::Eq, mod(x.size(axis), block), 0,
+                      llvm::formatv("the size {0} is not a multiple of {1}", x.size(axis), block));
+  return floorDiv(x.size(axis), block);
+}
+
+static Tensor importDepthToSpace(Node &node) {
+  Tensor x = node.input(0);
+  Size b = readBlockSize(node), n = x.size(0), c = wholeBlocks(x, 1, b * b);
+  Size h = x.size(2), w = x.size(3);
+  Ints order = depthToSpaceOrder(node);
+  Tensor split = reshape(x, permute(Shape{n, c, h, b, w, b}, invertPermutation(order)));
+  return reshape(transpose(split, order), {n, c, h * b, w * b});
+}
+
+static Tensor importSpaceToDepth(Node &node) {
+  Tensor x = node.input(0);
+  Size b = readBlockSize(node), n = x.size(0), c = x.size(1);
+  Size h = wholeBlocks(x, 2, b), w = wholeBlocks(x, 3, b);
+  Tensor split = reshape(x, {n, c, h, b, w, b});
+  return reshape(transpose(split, invertPermutation(depthToSpaceOrder(node))),
+                 {n, c * b * b, h, w});
+}
+
+/// Adds each window's elements to the places that unfolding an image would take them from.
+static Tensor importCol2Im(Node &node) {
+  Tensor x = node.input(0);
+  Builder &builder = node.builder();
+  Shape image = evaluateSizes(node.input(1, "image shape"), "the image's shape");
+  Window window =
+      readSteps(node, toInts(evaluateSizes(node.input(2, "block shape"), "the block's shape")));
+  Shape shape = {1, 1};
+  shape.append(image);
+  // The padding has the offset -1, which scatter drops.
+  Tensor offsets = unfoldWindows(reshape(builder.iota(product(image)), shape), window, -1);
+  Size taps = product(toShape(window.size));
+  Size count = product(llvm::ArrayRef(offsets.spec().shape).drop_back(image.size()));
+  offsets = transposeMatrix(reshape(offsets, {count, taps}));
+
+  shape[0] = x.size(0);
+  shape[1] = wholeBlocks(x, 1, taps);
+  x = expectSize(x, -1, count,
+                 "the input's last size must be the number of blocks, " + count.str());
+  Tensor zeros = builder.full({shape[0], shape[1], product(image)}, 0, x.element());
+  Tensor columns = reshape(x, {shape[0], shape[1], taps, count});
+  return reshape(scatter(Combine::Sum, zeros, offsets, columns, 2), shape);
+}
+
+void addTiles(Operators &ops) {
+  ops.add("Expand", importExpand);
+  ops.add("Tile", importTile);
+  ops.add("DepthToSpace", importDepthToSpace);
+  ops.add("SpaceToDepth", importSpaceToDepth);
+  ops.add("Col2Im", importCol2Im);
+}
+
+} // namespace doppio::frontend::onnx
