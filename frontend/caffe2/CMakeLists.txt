@@ -1,0 +1,17 @@
+add_custom_command(
+  OUTPUT Wire.pb.cc Wire.pb.h
+  COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}" --cpp_out "${PROJECT_BINARY_DIR}"
+          "${CMAKE_CURRENT_SOURCE_DIR}/Wire.proto"
+  DEPENDS Wire.proto
+  VERBATIM)
+add_library(doppio-caffe2-wire STATIC Wire.pb.cc)
+target_link_libraries(doppio-caffe2-wire PUBLIC protobuf::libprotobuf)
+
+doppio_library(doppio-caffe2
+  Dataflow.cpp Geometry.cpp Importer.cpp Interface.cpp LegacyBroadcast.cpp Net.cpp Node.cpp
+  Operators.cpp Registry.cpp Scope.cpp Segments.cpp Shapes.cpp
+  ops/Activations.cpp ops/Arithmetic.cpp ops/Cells.cpp ops/Convolution.cpp ops/Distances.cpp
+  ops/Features.cpp ops/Fills.cpp ops/Images.cpp ops/Indexing.cpp ops/Linear.cpp ops/Losses.cpp
+  ops/Movement.cpp ops/Normalization.cpp ops/Pooling.cpp ops/RandomFills.cpp ops/Reductions.cpp
+  ops/Reshaping.cpp ops/SegmentReductions.cpp ops/Sequences.cpp ops/Updates.cpp)
+target_link_libraries(doppio-caffe2 PUBLIC doppio-frontend-common PRIVATE doppio-caffe2-wire)

@@ -1,0 +1,36 @@
+#ifndef DOPPIO_FRONTEND_CAFFE2_INTERFACE_H
+#define DOPPIO_FRONTEND_CAFFE2_INTERFACE_H
+
+#include "frontend/InputTypes.h"
+#include "frontend/caffe2/Dataflow.h"
+
+namespace doppio::frontend::caffe2 {
+
+/// The part that each blob plays at the edge of the compiled net. A net does not say: it lists
+/// weights and data alike as its inputs, if it lists any.
+struct Interface {
+  /// Throws if the nets and the options do not fit together.
+  Interface(const Net &net, const Net &init, const ImportOptions &options);
+
+  struct Input {
+    llvm::StringRef name;
+    /// Nothing if the user has not given it.
+    std::optional<TensorSpec> type;
+  };
+
+  /// Throws unless each input has a type.
+  void requireTypes(bool hasInitNet) const;
+
+  std::vector<Input> inputs;
+  /// What the init net fills and the net only reads.
+  Names weights;
+  /// What the init net fills, and the net reads and then overwrites.
+  Names state;
+  Names outputs;
+  /// Those that the outputs and the state depend on.
+  std::vector<const Operator *> operators;
+};
+
+} // namespace doppio::frontend::caffe2
+
+#endif

@@ -1,0 +1,49 @@
+#ifndef DOPPIO_FRONTEND_CAFFE2_NET_H
+#define DOPPIO_FRONTEND_CAFFE2_NET_H
+
+#include "ir/Array.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace doppio::frontend::caffe2 {
+
+struct Net;
+
+/// A well-formed argument has one kind of value. One with none is an empty list.
+struct Argument {
+  std::string name;
+  std::optional<float> real;
+  std::optional<int64_t> integer;
+  std::optional<std::string> text;
+  /// `f32[n]`. Weights are stored here, and an Array lets the module share their bytes.
+  std::optional<Array> reals;
+  std::vector<int64_t> integers;
+  std::vector<std::string> texts;
+  /// One net, or a list of them.
+  std::vector<Net> nets;
+};
+
+struct Operator {
+  /// Most operators have no name, and go by that of their first output.
+  std::string name;
+  std::string type;
+  std::vector<std::string> inputs, outputs;
+  std::vector<Argument> arguments;
+  /// The same on each compile, and different for each operator of a net.
+  uint64_t seed = 0;
+};
+
+/// Operators that run in order over one table of named blobs.
+struct Net {
+  std::vector<Operator> operators;
+  std::vector<std::string> externalInputs, externalOutputs;
+};
+
+/// Reads a NetDef in the binary or the text format. The result does not refer to `content`.
+Net parseNet(llvm::StringRef content);
+
+} // namespace doppio::frontend::caffe2
+
+#endif

@@ -1,0 +1,74 @@
+#ifndef DOPPIO_FRONTEND_CAFFE2_REGISTRY_H
+#define DOPPIO_FRONTEND_CAFFE2_REGISTRY_H
+
+#include "frontend/caffe2/Node.h"
+
+#include <functional>
+
+namespace doppio::frontend::caffe2 {
+
+/// An operator's outputs. A net may name only the first ones.
+struct Results {
+  Results() = default;
+  Results(const Tensor &tensor) : blobs{tensor} {}
+  Results(const Array &array) : blobs{array} {}
+  Results(std::initializer_list<Blob> list) : blobs(list) {}
+
+  std::vector<Blob> blobs;
+};
+
+struct Definition {
+  /// What each input is, for messages. The last role stands for all further inputs.
+  llvm::SmallVector<llvm::StringRef> roles;
+  size_t minInputs = 0, maxInputs = 0;
+  std::function<Results(Node &)> import;
+};
+
+/// The operators that can be imported.
+class Registry {
+public:
+  static const Registry &get();
+
+  /// Null if the type is not supported.
+  const Definition *find(llvm::StringRef type) const;
+
+  /// `signature` gives the inputs' roles: "input weights bias?". A `?` marks an optional input, and
+  /// a `+` one that may repeat.
+  void add(const llvm::Twine &type, llvm::StringLiteral signature,
+           std::function<Results(Node &)> import);
+  /// An operator with one input.
+  void add(const llvm::Twine &type, std::function<Results(Node &)> import) {
+    add(type, "input", std::move(import));
+  }
+
+private:
+  Registry();
+
+  llvm::StringMap<Definition> definitions;
+};
+
+// One for each file in ops/.
+void addActivations(Registry &ops);
+void addArithmetic(Registry &ops);
+void addCells(Registry &ops);
+void addConvolution(Registry &ops);
+void addDistances(Registry &ops);
+void addFeatures(Registry &ops);
+void addFills(Registry &ops);
+void addImages(Registry &ops);
+void addIndexing(Registry &ops);
+void addLinear(Registry &ops);
+void addLosses(Registry &ops);
+void addMovement(Registry &ops);
+void addNormalization(Registry &ops);
+void addPooling(Registry &ops);
+void addRandomFills(Registry &ops);
+void addReductions(Registry &ops);
+void addReshaping(Registry &ops);
+void addSegmentReductions(Registry &ops);
+void addSequences(Registry &ops);
+void addUpdates(Registry &ops);
+
+} // namespace doppio::frontend::caffe2
+
+#endif

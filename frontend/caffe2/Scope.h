@@ -1,0 +1,45 @@
+#ifndef DOPPIO_FRONTEND_CAFFE2_SCOPE_H
+#define DOPPIO_FRONTEND_CAFFE2_SCOPE_H
+
+#include "ir/builder/Builder.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <variant>
+
+namespace doppio::frontend::caffe2 {
+
+/// What a blob holds when it holds no tensor.
+struct Opaque {
+  /// As in "a mutex".
+  std::string description;
+};
+
+/// A blob's value. What a fill makes stays an Array until an operator reads it, so that it can
+/// become a weight without a copy.
+using Blob = std::variant<Tensor, Array, Opaque>;
+
+/// The value that each blob has at one point of a net. A name is a variable: a write rebinds it.
+class Scope {
+public:
+  explicit Scope(Builder &builder) : body(builder) {}
+
+  Builder &builder() const { return body; }
+
+  /// Null if nothing has written the blob.
+  const Blob *find(llvm::StringRef name) const;
+  bool holdsTensor(llvm::StringRef name) const;
+  /// Throws unless the blob holds a tensor.
+  Tensor read(llvm::StringRef name);
+  void write(llvm::StringRef name, Blob value);
+
+  /// The blob's type, or what it holds instead of a tensor.
+  std::string describe(llvm::StringRef name) const;
+
+private:
+  Builder &body;
+  llvm::StringMap<Blob> blobs;
+};
+
+} // namespace doppio::frontend::caffe2
+
+#endif

@@ -1,0 +1,39 @@
+#include "frontend/caffe2/Segments.h"
+
+#include "frontend/caffe2/Shapes.h"
+
+namespace doppio::frontend::caffe2 {
+
+Tensor checkLengths(const Tensor &lengths, const Size &limit) {
+  Tensor wide = convert(lengths, Element::I64);
+  wide.builder().check((wide >= 0) & (wide <= limit),
+                       "a length is negative, or larger than the data");
+  return wide;
+}
+
+Size totalLength(const Tensor &lengths) {
+  std::optional<Array> constant = tryEvaluate(lengths);
+  Size total;
+  for (const Size &length :
+       constant ? toShape(constant->ints())
+                : evaluateSizes(lengths, "the lengths, which decide the result's size,"))
+    total += length;
+  return total;
+}
+
+Segments::Segments(const Tensor &lengths, const Size &rows)
+    : rows(rows), checked(checkLengths(withRank(lengths, 1, "the lengths"), rows)),
+      ends(cumulate(Combine::Sum, checked, 0)) {
+  lengths.builder().check(equal(reduceAll(Combine::Sum, checked), rows),
+                          "the lengths do not add up to the number of rows that they cover");
+}
+
+// A row's segment is the number of segments that end at or before it.
+Tensor Segments::ids() const {
+  Builder &builder = ends.builder();
+  Tensor endingHere = scatter(Combine::Sum, builder.full({rows}, 0, Element::I64), ends,
+                              builder.full({count()}, 1, Element::I64), 0);
+  return cumulate(Combine::Sum, endingHere, 0);
+}
+
+} // namespace doppio::frontend::caffe2

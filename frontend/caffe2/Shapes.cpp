@@ -1,0 +1,65 @@
+#include "frontend/caffe2/Shapes.h"
+
+#include "ir/Error.h"
+
+using namespace llvm;
+
+namespace doppio::frontend::caffe2 {
+
+static int64_t boundary(const Tensor &x, int64_t axis) {
+  return axis == x.rank() ? axis : x.axis(axis);
+}
+
+Shape sizesBefore(const Tensor &x, int64_t axis) {
+  return Shape(ArrayRef(x.spec().shape).take_front(boundary(x, axis)));
+}
+
+Shape sizesFrom(const Tensor &x, int64_t axis) {
+  return Shape(ArrayRef(x.spec().shape).drop_front(boundary(x, axis)));
+}
+
+Shape join(std::initializer_list<ArrayRef<Size>> parts) {
+  Shape shape;
+  for (ArrayRef<Size> part : parts)
+    append_range(shape, part);
+  return shape;
+}
+
+Shape withRows(const Size &count, const Tensor &x) { return join({{count}, sizesFrom(x, 1)}); }
+
+Tensor asMatrix(const Tensor &x, int64_t axis) {
+  return reshape(x, {product(sizesBefore(x, axis)), product(sizesFrom(x, axis))});
+}
+
+Tensor asVector(const Tensor &x) { return reshape(x, {x.numElements()}); }
+
+Tensor asScalar(const Tensor &x, const Twine &what) { return withElements(x, {}, what); }
+
+Size asSize(const Tensor &x, const Twine &what) {
+  return evaluateSizes(asScalar(x, what), what).front();
+}
+
+Tensor withElements(const Tensor &x, ArrayRef<Size> shape, const Twine &what) {
+  Size count = product(shape);
+  x.builder().require(Predicate::Eq, x.numElements(), count,
+                      what + " must have " + count.str() + (count == 1 ? " element" : " elements"));
+  return reshape(x, shape);
+}
+
+Tensor withRank(const Tensor &x, int64_t rank, const Twine &what) {
+  if (x.rank() != rank)
+    fail("{0} must have rank {1}, not {2}", what.str(), rank, x.rank());
+  return x;
+}
+
+Tensor shapedLike(const Tensor &x, const Tensor &first) {
+  return expectShape(x, first.shape(), "the inputs must have one shape");
+}
+
+Size divideEvenly(Builder &builder, const Size &size, int64_t parts, const Twine &what) {
+  builder.require(Predicate::Eq, mod(size, parts), 0,
+                  what + ", " + size.str() + ", is not a multiple of " + Twine(parts));
+  return floorDiv(size, parts);
+}
+
+} // namespace doppio::frontend::caffe2

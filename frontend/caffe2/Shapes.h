@@ -1,0 +1,37 @@
+#ifndef DOPPIO_FRONTEND_CAFFE2_SHAPES_H
+#define DOPPIO_FRONTEND_CAFFE2_SHAPES_H
+
+#include "ir/builder/Tensor.h"
+
+namespace doppio::frontend::caffe2 {
+
+/// The sizes of `x` before, and from, a place between its axes. `axis` may be the rank, and counts
+/// from the end if it is negative.
+Shape sizesBefore(const Tensor &x, int64_t axis);
+Shape sizesFrom(const Tensor &x, int64_t axis);
+Shape join(std::initializer_list<llvm::ArrayRef<Size>> parts);
+/// The shape of `count` rows like those of `x`.
+Shape withRows(const Size &count, const Tensor &x);
+
+/// Caffe2's view of a tensor as a matrix: the axes before `axis` make the rows.
+Tensor asMatrix(const Tensor &x, int64_t axis);
+Tensor asVector(const Tensor &x);
+
+// `what` names the tensor in the error, as in "the bias".
+
+/// `x`, which has one element, with rank 0.
+Tensor asScalar(const Tensor &x, const llvm::Twine &what);
+/// The value of `x`, which has one element and depends on nothing but sizes.
+Size asSize(const Tensor &x, const llvm::Twine &what);
+/// `x` in `shape`: Caffe2 checks only the number of elements of most parameters.
+Tensor withElements(const Tensor &x, llvm::ArrayRef<Size> shape, const llvm::Twine &what);
+Tensor withRank(const Tensor &x, int64_t rank, const llvm::Twine &what);
+/// `x`, which has the shape of the operator's first input.
+Tensor shapedLike(const Tensor &x, const Tensor &first);
+
+/// `size / parts`, which must leave no remainder.
+Size divideEvenly(Builder &builder, const Size &size, int64_t parts, const llvm::Twine &what);
+
+} // namespace doppio::frontend::caffe2
+
+#endif

@@ -1,0 +1,99 @@
+// Nonlinearities.
+
+#include "frontend/caffe2/Registry.h"
+#include "frontend/caffe2/Shapes.h"
+#include "frontend/layers/Layers.h"
+
+namespace doppio::frontend::caffe2 {
+
+static Tensor leaky(const Tensor &x, const Operand &slope) { return select(x > 0, x, x * slope); }
+
+// The minimum keeps the side not taken finite, and so its derivative.
+static Tensor elu(const Tensor &x, double alpha) {
+  return select(x > 0, x, alpha * expm1(minimum(x, 0)));
+}
+
+static Tensor parametricRelu(Node &node) {
+  Tensor x = node.floatInput(0), slopes = asVector(node.input(1));
+  if (slopes.size(0) == 1)
+    return leaky(x, reshape(slopes, {}));
+  return leaky(x, alongAxis(slopes, x, node.channelAxis(), "the slopes"));
+}
+
+static Tensor clip(Node &node) {
+  Tensor x = node.floatInput(0);
+  if (node.has("min") && node.has("max"))
+    return clamp(x, node.real("min"), node.real("max"));
+  if (node.has("min"))
+    return maximum(x, node.real("min"));
+  return node.has("max") ? minimum(x, node.real("max")) : x;
+}
+
+static Tensor gatedLinearUnit(Node &node) {
+  Tensor x = node.floatInput(0);
+  int64_t axis = node.integer("dim", -1);
+  Size half = divideEvenly(node.builder(), x.size(axis), 2, "the size along 'dim'");
+  return slice(x, axis, 0, half) * sigmoid(slice(x, axis, half, half));
+}
+
+static Results dropout(Node &node) {
+  Tensor x = node.floatInput(0);
+  if (node.flag("is_test"))
+    return {x, Opaque{"a dropout mask, which is_test leaves unset"}};
+  if (node.real("ratio", 0.5) != 0)
+    fail("dropout while training is not supported yet; set the argument 'is_test' to 1");
+  return {x, node.builder().full(x.shape(), 1, Element::Bool)};
+}
+
+void addActivations(Registry &ops) {
+  ops.add("Relu", [](Node &node) { return relu(node.input(0)); });
+  ops.add("ReluN", [](Node &node) { return clamp(node.floatInput(0), 0, node.real("n", 6)); });
+  ops.add("LeakyRelu",
+          [](Node &node) { return leaky(node.floatInput(0), node.real("alpha", 0.01)); });
+  ops.add("PRelu", "input slopes", parametricRelu);
+  ops.add("ThresholdedRelu", [](Node &node) {
+    Tensor x = node.floatInput(0);
+    return select(x <= node.real("alpha", 1), 0, x);
+  });
+  ops.add("Elu", [](Node &node) { return elu(node.floatInput(0), node.real("alpha", 1)); });
+  ops.add("Selu", [](Node &node) {
+    return node.real("scale", 1.0507009873554805) *
+           elu(node.floatInput(0), node.real("alpha", 1.6732632423543772));
+  });
+  ops.add("Clip", clip);
+
+  ops.add("Sigmoid", [](Node &node) { return sigmoid(node.floatInput(0)); });
+  ops.add("HardSigmoid", [](Node &node) {
+    return clamp(node.floatInput(0) * node.real("alpha", 0.2) + node.real("beta", 0.5), 0, 1);
+  });
+  ops.add("Logit", [](Node &node) {
+    double margin = node.real("eps", 1e-6);
+    Tensor p = clamp(node.floatInput(0), margin, 1 - margin);
+    return log(p / (1 - p));
+  });
+  ops.add("Softplus", [](Node &node) { return softplus(node.floatInput(0)); });
+  ops.add("Softsign", [](Node &node) {
+    Tensor x = node.floatInput(0);
+    return x / (1 + abs(x));
+  });
+  ops.add("Swish", [](Node &node) {
+    Tensor x = node.floatInput(0);
+    return x * sigmoid(x);
+  });
+  ops.add("Mish", [](Node &node) {
+    Tensor x = node.floatInput(0);
+    return x * tanh(softplus(x));
+  });
+  ops.add("Gelu", [](Node &node) { return gelu(node.floatInput(0), node.flag("fast_gelu")); });
+  ops.add("Glu", gatedLinearUnit);
+
+  ops.add("Softmax", [](Node &node) {
+    Tensor x = node.floatInput(0);
+    int64_t axis = x.axis(node.integer("axis", 1));
+    Tensor rows = reshape(x, join({sizesBefore(x, axis), {product(sizesFrom(x, axis))}}));
+    return reshape(softmax(rows, -1), x.shape());
+  });
+  ops.add("Dropout", dropout);
+}
+
+} // namespace doppio::frontend::caffe2

@@ -1,0 +1,76 @@
+// Pooling over windows, or over the whole image.
+
+#include "frontend/caffe2/Geometry.h"
+#include "frontend/caffe2/Registry.h"
+#include "frontend/caffe2/Statistics.h"
+
+namespace doppio::frontend::caffe2 {
+
+/// Caffe rounds the number of windows up, and pads both sides by the amount given for the first.
+static void applyCaffeRounding(Node &node, Window &window, const Tensor &x) {
+  window.after = window.before;
+  window.roundUp = true;
+  for (auto [axis, size, stride] : llvm::enumerate(window.size, window.strides)) {
+    Size extent = x.size(static_cast<int64_t>(axis) + 2);
+    // Without padding, Caffe2 keeps even a last window that holds no element.
+    if (window.before[axis] == 0 && stride > size)
+      node.builder().require(Predicate::Lt, ceilDiv(extent - size, stride) * stride, extent,
+                             "with 'legacy_pad' = 3, the last window lies outside the input");
+  }
+}
+
+static Window readPoolingWindow(Node &node, const Tensor &x) {
+  std::optional<Ints> size = readPerAxis(node, "kernel", x.rank() - 2, 1);
+  if (!size)
+    fail("the argument 'kernel' is missing");
+  Window window = readWindow(node, *size);
+  if (*llvm::max_element(window.dilations) > 1)
+    fail("the argument 'dilation' is not supported: Caffe2 does not dilate pooling windows");
+  for (auto [extent, before, after] : llvm::zip_equal(*size, window.before, window.after))
+    if (std::max(before.value(), after.value()) >= extent)
+      fail("the padding must be smaller than the kernel, {0}", toString(toShape(*size)));
+  if (readLegacyPad(node) == LegacyPad::Same)
+    applySamePadding(node, window, x);
+  if (readLegacyPad(node) == LegacyPad::CaffePooling)
+    applyCaffeRounding(node, window, x);
+  return window;
+}
+
+static Tensor combineWindows(Node &node, Combine combine, const Tensor &x) {
+  if (node.flag("global_pooling"))
+    return reduce(combine, x, axisRange(2, x.rank()));
+  return poolWindows(combine, x, readPoolingWindow(node, x));
+}
+
+static Tensor maxPool(Node &node) {
+  return toNodeOrder(node,
+                     combineWindows(node, Combine::Max, toChannelsFirst(node, node.floatInput(0))));
+}
+
+static Tensor averagePool(Node &node) {
+  Tensor x = toChannelsFirst(node, node.floatInput(0));
+  if (node.flag("global_pooling"))
+    return toNodeOrder(node, mean(x, axisRange(2, x.rank())));
+  Window window = readPoolingWindow(node, x);
+  // Caffe2 also counts what rounding up adds beyond the padding.
+  if (node.flag("count_include_pad"))
+    return toNodeOrder(node, poolWindows(Combine::Sum, x, window) / product(toShape(window.size)));
+  return toNodeOrder(node, averageWindows(x, window, /*countPadding=*/false));
+}
+
+static Tensor lpPool(Node &node) {
+  double p = node.real("p", 2);
+  Tensor x = toChannelsFirst(node, node.floatInput(0));
+  Tensor total = combineWindows(node, Combine::Sum, p == 2 ? x * x : pow(abs(x), p));
+  return toNodeOrder(node, normOfPowers(total, p));
+}
+
+void addPooling(Registry &ops) {
+  for (llvm::StringRef suffix : {"", "1D", "2D", "3D"}) {
+    ops.add("MaxPool" + suffix, maxPool);
+    ops.add("AveragePool" + suffix, averagePool);
+  }
+  ops.add("LpPool", lpPool);
+}
+
+} // namespace doppio::frontend::caffe2

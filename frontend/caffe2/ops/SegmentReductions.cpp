@@ -1,0 +1,88 @@
+// Operators that combine the rows of each segment. An empty segment gives zeros.
+
+#include "frontend/caffe2/Registry.h"
+#include "frontend/caffe2/Segments.h"
+#include "frontend/caffe2/Shapes.h"
+#include "frontend/layers/Layers.h"
+
+namespace doppio::frontend::caffe2 {
+
+namespace {
+enum class Reducer : uint8_t { Sum, WeightedSum, Mean, Max };
+
+/// Where the rows go.
+struct Assignment {
+  Size segments;
+  /// Each row's segment, and each segment's number of rows.
+  Tensor ids, lengths;
+};
+} // namespace
+
+/// The last input holds the lengths.
+static Assignment assignByLengths(Node &node, const Size &rows) {
+  Segments segments(node.integerInput(node.numInputs() - 1), rows);
+  return {segments.count(), segments.ids(), segments.lengths()};
+}
+
+/// The last input holds each row's segment.
+static Assignment assignByIds(Node &node, const Size &rows) {
+  Builder &builder = node.builder();
+  if (node.integer("num_segments", -1) == -1)
+    fail("the ids decide the result's size, which is not supported yet; give the argument "
+         "'num_segments'");
+  Size count = node.count("num_segments", 0);
+  Tensor ids = checkIndices(
+      withElements(node.integerInput(node.numInputs() - 1), {rows}, "the segment ids"), count);
+  return {count, ids,
+          scatter(Combine::Sum, builder.full({count}, 0, Element::I64), ids,
+                  builder.full({rows}, 1, Element::I64), 0)};
+}
+
+/// A sparse operator looks its rows up by its last input but one. Tables of halves sum as floats.
+static Tensor readRows(Node &node, bool sparse) {
+  Tensor rows = node.floatInput(0);
+  if (sparse) {
+    Tensor indices = withRank(node.integerInput(node.numInputs() - 2), 1, "the indices");
+    rows = gather(rows, checkIndices(indices, rows.size(0)), 0);
+  }
+  return rows.element() == Element::F16 ? convert(rows, Element::F32) : rows;
+}
+
+static Tensor reduceSegments(Node &node, Reducer reducer, Tensor rows, const Assignment &to) {
+  Builder &builder = node.builder();
+  if (reducer == Reducer::WeightedSum)
+    rows = rows * alongAxis(node.input(1), rows, 0, "the weights");
+  Combine combine = reducer == Reducer::Max ? Combine::Max : Combine::Sum;
+  Tensor start = broadcastTo(builder.constant(identityOf(combine, rows.element())),
+                             withRows(to.segments, rows));
+  Tensor y = scatter(combine, start, to.ids, rows, 0);
+  Tensor lengths = alongAxis(to.lengths, y, 0, "the lengths");
+  if (reducer == Reducer::Mean)
+    return y / convert(maximum(lengths, 1), y.element());
+  return reducer == Reducer::Max ? select(lengths > 0, y, 0) : y;
+}
+
+void addSegmentReductions(Registry &ops) {
+  auto add = [&](const llvm::Twine &type, llvm::StringLiteral signature, Reducer reducer,
+                 bool sparse, Assignment (*assign)(Node &, const Size &)) {
+    ops.add(type, signature, [=](Node &node) {
+      Tensor rows = readRows(node, sparse);
+      return reduceSegments(node, reducer, rows, assign(node, rows.size(0)));
+    });
+  };
+  for (auto [name, reducer] :
+       {std::pair(llvm::StringRef("Sum"), Reducer::Sum), {"Mean", Reducer::Mean}}) {
+    add("Lengths" + name, "rows lengths", reducer, false, assignByLengths);
+    add("SparseLengths" + name, "table indices lengths", reducer, true, assignByLengths);
+    add("UnsortedSegment" + name, "rows ids", reducer, false, assignByIds);
+    add("SparseUnsortedSegment" + name, "table indices ids", reducer, true, assignByIds);
+  }
+  Reducer weighted = Reducer::WeightedSum;
+  add("LengthsWeightedSum", "rows weights lengths", weighted, false, assignByLengths);
+  add("SparseLengthsWeightedSum", "table weights indices lengths", weighted, true, assignByLengths);
+  add("UnsortedSegmentWeightedSum", "rows weights ids", weighted, false, assignByIds);
+  add("SparseUnsortedSegmentWeightedSum", "table weights indices ids", weighted, true, assignByIds);
+  add("LengthsMax", "rows lengths", Reducer::Max, false, assignByLengths);
+}
+
+} // namespace doppio::frontend::caffe2
