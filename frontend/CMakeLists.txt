@@ -1,0 +1,11 @@
+add_subdirectory(layers)
+
+# What both importers share.
+doppio_library(doppio-frontend-common EntryBuilder.cpp Files.cpp InputTypes.cpp)
+target_link_libraries(doppio-frontend-common PUBLIC doppio-layers PRIVATE doppio-npz)
+
+add_subdirectory(caffe2)
+add_subdirectory(onnx)
+
+doppio_library(doppio-frontend FileKind.cpp Import.cpp)
+target_link_libraries(doppio-frontend PUBLIC doppio-frontend-common PRIVATE doppio-caffe2 doppio-onnx)

@@ -1,0 +1,22 @@
+#ifndef DOPPIO_FRONTEND_FILES_H
+#define DOPPIO_FRONTEND_FILES_H
+
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <optional>
+
+namespace doppio::frontend {
+
+/// Maps the file where that is possible. Throws if it is missing, unreadable or empty, with a
+/// message that does not repeat the path.
+std::unique_ptr<llvm::MemoryBuffer> readFile(llvm::StringRef path);
+
+/// `content` without a byte-order mark, if it begins like text.
+std::optional<llvm::StringRef> asText(llvm::StringRef content);
+
+/// Calls `action`, and puts `subject` before the message of a ModelError that it throws.
+void about(const llvm::Twine &subject, llvm::function_ref<void()> action);
+
+} // namespace doppio::frontend
+
+#endif

@@ -1,0 +1,104 @@
+#include "frontend/Import.h"
+
+#include "frontend/FileKind.h"
+#include "frontend/Files.h"
+#include "frontend/caffe2/Importer.h"
+#include "frontend/onnx/Importer.h"
+#include "ir/Error.h"
+#include "ir/Ops.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using llvm::MemoryBuffer;
+
+namespace doppio::frontend {
+
+namespace {
+/// Keeps the first error that MLIR reports while this lives.
+class FirstDiagnostic {
+public:
+  explicit FirstDiagnostic(MLIRContext &context)
+      : handler(&context, [this](Diagnostic &diagnostic) { note(diagnostic); }) {}
+
+  const std::string &message() const { return text; }
+
+private:
+  void note(Diagnostic &diagnostic) {
+    if (!text.empty() || diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      return;
+    if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation()))
+      text = llvm::formatv("line {0}, column {1}: ", place.getLine(), place.getColumn());
+    text += diagnostic.str();
+  }
+
+  std::string text;
+  ScopedDiagnosticHandler handler;
+};
+} // namespace
+
+static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer &file,
+                                       const ImportOptions &options) {
+  if (!options.inputs.empty() || !options.outputs.empty())
+    fail("an MLIR module has its inputs and results already: --input and --output do not apply");
+  context.loadDialect<net::NetDialect>();
+  // The lexer needs a zero byte at the end, which a mapped file may lack.
+  StringRef content = asText(file.getBuffer()).value_or(file.getBuffer());
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(content, options.model), {});
+  FirstDiagnostic error(context);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module)
+    fail("{0}", error.message());
+  return module;
+}
+
+/// Null if the options name none.
+static std::unique_ptr<MemoryBuffer> readInitNet(const ImportOptions &options) {
+  std::unique_ptr<MemoryBuffer> file;
+  if (!options.init.empty())
+    about("--init " + options.init, [&] {
+      file = readFile(options.init);
+      if (detectFormat(file->getBuffer()).value_or(Format::Caffe2) != Format::Caffe2)
+        fail("this is not a Caffe2 net");
+    });
+  return file;
+}
+
+static StringRef describe(Format format) {
+  return format == Format::Onnx     ? "an ONNX model"
+         : format == Format::Caffe2 ? "a Caffe2 net"
+                                    : "an MLIR module";
+}
+
+static Format chooseFormat(StringRef content, const ImportOptions &options) {
+  std::optional<Format> detected = detectFormat(content);
+  if (!detected && !options.format)
+    fail("this is not an ONNX model, a Caffe2 net or an MLIR module, as far as its content tells; "
+         "if it is one, name its format with --format");
+  if (detected && options.format && detected != options.format)
+    fail("--format names {0}, but this is {1}", describe(*options.format), describe(*detected));
+  return options.format ? *options.format : *detected;
+}
+
+OwningOpRef<ModuleOp> importModel(MLIRContext &context, const ImportOptions &options) {
+  std::unique_ptr<MemoryBuffer> file = readFile(options.model);
+  Format format = chooseFormat(file->getBuffer(), options);
+  if (format != Format::Caffe2 && !options.init.empty())
+    fail("--init is for Caffe2 nets, but this is {0}, which holds its own weights",
+         describe(format));
+  if (format == Format::Mlir)
+    return parseMlir(context, *file, options);
+
+  OwningOpRef<ModuleOp> module =
+      format == Format::Onnx
+          ? onnx::importModel(context, std::move(file), options)
+          : caffe2::importModel(context, std::move(file), readInitNet(options), options);
+  FirstDiagnostic error(context);
+  if (failed(verify(*module)))
+    fail("internal error: the imported module is not valid: {0}", error.message());
+  return module;
+}
+
+} // namespace doppio::frontend

@@ -1,0 +1,37 @@
+#ifndef DOPPIO_FRONTEND_IMPORT_H
+#define DOPPIO_FRONTEND_IMPORT_H
+
+#include "ir/Types.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace doppio::frontend {
+
+enum class Format : uint8_t { Onnx, Caffe2, Mlir };
+
+struct ImportOptions {
+  std::string model;
+  std::string init;
+  /// By default the file's content tells.
+  std::optional<Format> format;
+  /// As on the command line: `NAME:f32[batch,3,224,224]`.
+  std::vector<std::string> inputs;
+  /// An .npz file whose arrays give the types that `inputs` does not.
+  std::string inputsLike;
+  /// By default the model's own.
+  std::vector<std::string> outputs;
+  std::function<void(llvm::StringRef)> warn = [](llvm::StringRef) {};
+};
+
+/// Reads a model into a verified module of the net dialect. Throws ModelError, whose message does
+/// not repeat the model's path.
+mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
+                                              const ImportOptions &options);
+
+} // namespace doppio::frontend
+
+#endif

@@ -1,0 +1,100 @@
+#include "frontend/InputTypes.h"
+
+#include "ir/Error.h"
+#include "tools/doppio-run/npz/Error.h"
+#include "tools/doppio-run/npz/Npz.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <sstream>
+
+using namespace llvm;
+
+namespace doppio::frontend {
+
+[[noreturn]] static void failDeclaration(StringRef declaration, const Twine &cause) {
+  fail("--input '{0}': {1}; write it as in 'data:f32[batch,3,224,224]'", declaration, cause.str());
+}
+
+static Size parseSize(StringRef text, StringRef declaration) {
+  if (!text.empty() && all_of(text, isDigit)) {
+    int64_t value = 0;
+    if (text.getAsInteger(10, value))
+      failDeclaration(declaration, "the size " + text + " is too large");
+    return value;
+  }
+  if (text.empty() || isDigit(text.front()) ||
+      !all_of(text, [](char c) { return isAlnum(c) || c == '_'; }))
+    failDeclaration(declaration, "the size '" + text + "' is neither a whole number nor a word");
+  return Size::symbol(text);
+}
+
+/// A type holds no colon, so the last one ends the name, whatever that holds.
+static std::pair<StringRef, TensorSpec> parseDeclaration(StringRef declaration) {
+  auto [name, type] = declaration.rsplit(':');
+  auto [elementName, sizes] = type.trim().split('[');
+  if (name.empty() || !sizes.consume_back("]"))
+    failDeclaration(declaration, "this is not a name, a colon and a type with its sizes");
+  std::optional<Element> element = parseElement(elementName.trim());
+  if (!element)
+    failDeclaration(declaration, "'" + elementName.trim() + "' is not an element type");
+
+  TensorSpec spec{*element, {}};
+  if (!sizes.trim().empty())
+    for (StringRef size : split(sizes, ','))
+      spec.shape.push_back(parseSize(size.trim(), declaration));
+  return {name, spec};
+}
+
+template <typename Action>
+static auto withArrays(StringRef path, Action action) {
+  try {
+    return action();
+  } catch (const npz::Error &error) {
+    fail("--inputs-like {0}: {1}", path, error.what());
+  }
+}
+
+InputTypes::InputTypes(const ImportOptions &options) : arraysPath(options.inputsLike) {
+  for (StringRef declaration : options.inputs) {
+    auto [name, spec] = parseDeclaration(declaration);
+    if (const TensorSpec &kept = declared.emplace(name, spec).first->second; kept != spec)
+      fail("--input gives '{0}' two types, {1} and {2}", name, kept, spec);
+  }
+  if (!arraysPath.empty())
+    arrays = withArrays(arraysPath, [&] { return std::make_shared<npz::NpzReader>(arraysPath); });
+}
+
+std::optional<TensorSpec> InputTypes::find(StringRef name) const {
+  if (auto found = declared.find(name); found != declared.end())
+    return found->second;
+  if (!arrays)
+    return std::nullopt;
+  std::optional<npz::Array> array =
+      withArrays(arraysPath, [&] { return arrays->read(name.str()); });
+  if (!array)
+    return std::nullopt;
+  // The reader admits only types that we have, and spells them as we do.
+  std::ostringstream element;
+  element << array->type().element;
+  return TensorSpec{parseElement(element.str()).value(), toShape(array->type().sizes)};
+}
+
+bool InputTypes::isDeclared(StringRef name) const { return declared.contains(name); }
+
+void InputTypes::requireKnown(ArrayRef<std::string> inputs) const {
+  constexpr size_t kMostListed = 8;
+  for (const auto &[name, spec] : declared) {
+    if (is_contained(inputs, name))
+      continue;
+    if (inputs.empty())
+      fail("--input names '{0}', but the model has no inputs", name);
+    fail("--input names '{0}', which is not an input of the model; its inputs are '{1}'{2}", name,
+         join(inputs.take_front(kMostListed), "', '"), inputs.size() > kMostListed ? ", ..." : "");
+  }
+}
+
+void InputTypes::failUnknown(StringRef name) {
+  fail("the type of input '{0}' is unknown; give it, as in --input '{0}:f32[1,3,224,224]'", name);
+}
+
+} // namespace doppio::frontend
