@@ -40,3 +40,10 @@ function(doppio_tablegen target source)
   endwhile()
   add_custom_target(${target} DEPENDS ${outputs})
 endfunction()
+
+# doppio_library(NAME SOURCES...) is a part of the compiler that builds on the net dialect.
+function(doppio_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_link_libraries(${name} PUBLIC doppio-ir)
+  target_precompile_headers(${name} REUSE_FROM doppio-ir)
+endfunction()

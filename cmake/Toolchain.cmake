@@ -14,6 +14,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2" CACHE STRING "")
 
 find_program(DOPPIO_CCACHE ccache)
 if(DOPPIO_CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${DOPPIO_CCACHE}"
-      "sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env
+      "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
+      "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" "${DOPPIO_CCACHE}")
 endif()

@@ -1,0 +1,20 @@
+doppio_tablegen(doppio-ir-generated Ops.td
+  Dialect.h.inc -gen-dialect-decls Dialect.cpp.inc -gen-dialect-defs
+  Enums.h.inc -gen-enum-decls Enums.cpp.inc -gen-enum-defs
+  Attributes.h.inc -gen-attrdef-decls Attributes.cpp.inc -gen-attrdef-defs
+  Ops.h.inc -gen-op-decls Ops.cpp.inc -gen-op-defs)
+doppio_tablegen(doppio-ir-interfaces Interfaces.td
+  Interfaces.h.inc -gen-op-interface-decls Interfaces.cpp.inc -gen-op-interface-defs)
+
+add_library(doppio-ir STATIC
+  Array.cpp Attributes.cpp Combine.cpp Dialect.cpp Element.cpp IndexMap.cpp Locations.cpp
+  Size.cpp SizeAtoms.cpp SizeSyntax.cpp Tiling.cpp Types.cpp Verification.cpp
+  builder/Builder.cpp builder/Contraction.cpp builder/Elementwise.cpp builder/Indexing.cpp
+  builder/Movement.cpp builder/Reduction.cpp builder/Settings.cpp builder/SizeTracer.cpp
+  evaluator/Contraction.cpp evaluator/Elementwise.cpp evaluator/Evaluator.cpp
+  evaluator/Movement.cpp evaluator/Reduction.cpp evaluator/Rules.cpp
+  ops/Constants.cpp ops/Contraction.cpp ops/Elementwise.cpp ops/Movement.cpp ops/Reduction.cpp
+  ops/Structure.cpp)
+add_dependencies(doppio-ir doppio-ir-generated doppio-ir-interfaces)
+target_link_libraries(doppio-ir PUBLIC doppio-mlir)
+target_precompile_headers(doppio-ir PRIVATE Precompiled.h)

@@ -1,0 +1,70 @@
+// Tensors that must be known when compiling.
+
+#include "ir/Error.h"
+#include "ir/builder/SizeTracer.h"
+#include "ir/builder/Tensor.h"
+#include "ir/evaluator/Evaluator.h"
+
+using namespace mlir;
+
+namespace doppio {
+
+std::optional<Array> tryEvaluate(const Tensor &x) {
+  // Nothing is computed before all of it is known to be constant.
+  SmallVector<Operation *> order;
+  DenseSet<Operation *> seen;
+  SmallVector<std::pair<Value, bool>> stack = {{x.value(), false}};
+  while (!stack.empty()) {
+    auto [value, operandsDone] = stack.pop_back_val();
+    Operation *op = value.getDefiningOp();
+    if (operandsDone) {
+      order.push_back(op);
+      continue;
+    }
+    if (!op || !isEvaluable(op))
+      return std::nullopt;
+    if (!seen.insert(op).second)
+      continue;
+    stack.emplace_back(value, true);
+    for (Value operand : op->getOperands())
+      stack.emplace_back(operand, false);
+  }
+
+  DenseMap<Value, Array> arrays;
+  for (Operation *op : order) {
+    auto operands =
+        llvm::map_to_vector<2>(op->getOperands(), [&](Value v) { return arrays.at(v); });
+    arrays.try_emplace(op->getResult(0), evaluatePrimitive(op, operands));
+  }
+  return arrays.at(x.value());
+}
+
+std::optional<Shape> tryEvaluateSizes(const Tensor &x) {
+  std::optional<Array> array = tryEvaluate(x);
+  if (!array)
+    return traceSizes(x.builder(), x.value(), Tracing::Thorough);
+  Shape sizes;
+  for (int64_t i = 0; i < array->size(); ++i) {
+    if (array->getFloat(i) != static_cast<double>(array->getInt(i)))
+      return std::nullopt;
+    sizes.push_back(array->getInt(i));
+  }
+  return sizes;
+}
+
+Array evaluate(const Tensor &x, const Twine &what) {
+  if (std::optional<Array> array = tryEvaluate(x))
+    return *array;
+  if (tryEvaluateSizes(x))
+    fail("{0} must be known when compiling; give the inputs fixed sizes with --input", what.str());
+  fail("{0} must be known when compiling, and cannot come from an input's values", what.str());
+}
+
+Shape evaluateSizes(const Tensor &x, const Twine &what) {
+  if (std::optional<Shape> sizes = tryEvaluateSizes(x))
+    return *sizes;
+  fail("{0} must be whole numbers that follow from the inputs' sizes, not from their values",
+       what.str());
+}
+
+} // namespace doppio

@@ -1,0 +1,46 @@
+// What the evaluator's families of rules share.
+
+#ifndef DOPPIO_IR_EVALUATOR_RULES_H
+#define DOPPIO_IR_EVALUATOR_RULES_H
+
+#include "ir/Ops.h"
+
+namespace doppio::evaluator {
+
+/// Each fills `result`, which starts as zeros, or returns false for another family's operation.
+bool evaluateElementwise(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
+bool evaluateMovement(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
+bool evaluateReduction(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
+bool evaluateContraction(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
+
+/// Combines elements of one type, at full width.
+class Accumulator {
+public:
+  Accumulator(Combine combine, Element element);
+  void add(const Array &array, int64_t index);
+  /// For a sum.
+  void addProduct(const Array &a, int64_t i, const Array &b, int64_t j);
+  void store(Array &array, int64_t index) const;
+
+private:
+  Combine combine;
+  Element element;
+  double real = 0;
+  int64_t integer = 0;
+};
+
+bool isLess(int64_t a, int64_t b, Element element);
+/// NaN if either is.
+double largerOf(double a, double b);
+double smallerOf(double a, double b);
+
+Ints stridesOf(llvm::ArrayRef<int64_t> shape);
+int64_t dot(llvm::ArrayRef<int64_t> index, llvm::ArrayRef<int64_t> strides);
+int64_t countOf(llvm::ArrayRef<int64_t> shape);
+/// In row-major order.
+void forEachIndex(llvm::ArrayRef<int64_t> shape,
+                  llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit);
+
+} // namespace doppio::evaluator
+
+#endif

@@ -1,0 +1,51 @@
+#include "ir/Error.h"
+#include "ir/Ops.h"
+
+using namespace mlir;
+
+namespace doppio::net {
+
+LogicalResult StateOp::verify() {
+  return verifyRule(*this, [&] { TensorSpec::of(getInitial().getType()); });
+}
+
+static LogicalResult verifyStateUse(Operation *op, FlatSymbolRefAttr name, Type type,
+                                    SymbolTableCollection &symbols) {
+  auto state = symbols.lookupNearestSymbolFrom<StateOp>(op, name);
+  if (!state)
+    return op->emitOpError() << name << " is not a state";
+  if (state.getInitial().getType() != type)
+    return op->emitOpError() << name << " is " << state.getInitial().getType() << ", not " << type;
+  return success();
+}
+
+LogicalResult ReadOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyStateUse(*this, getStateAttr(), getType(), symbols);
+}
+
+LogicalResult WriteOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyStateUse(*this, getStateAttr(), getValue().getType(), symbols);
+}
+
+LogicalResult RequireOp::verify() {
+  if (getSides().getSizes().size() != 2)
+    return emitOpError() << "compares two sizes, not " << getSides().getSizes().size();
+  return success();
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  if (getBody()->getArgumentTypes() != getInputs().getTypes())
+    return emitOpError("must have a block argument of each input's type");
+  auto yield = dyn_cast<YieldOp>(getBody()->getTerminator());
+  if (!yield || getResults().empty() || yield.getOperandTypes() != getResultTypes())
+    return emitOpError("must yield one or more values, of its results' types");
+  if (getOffsets() && getOffsets()->getSizes().size() != getNumResults())
+    return emitOpError("must have one offset for each result");
+  return verifyRule(*this, [&] {
+    for (Value result : getResults())
+      if (shapeOf(result) != shapeOf(getResult(0)))
+        fail("has results of different shapes: {0} and {1}", specOf(getResult(0)), specOf(result));
+  });
+}
+
+} // namespace doppio::net
