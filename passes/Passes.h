@@ -1,0 +1,17 @@
+#ifndef DOPPIO_PASSES_PASSES_H
+#define DOPPIO_PASSES_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace doppio {
+
+#define GEN_PASS_DECL
+#include "passes/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "passes/Passes.h.inc"
+
+} // namespace doppio
+
+#endif

@@ -1,0 +1,90 @@
+#include "passes/Rewriting.h"
+
+#include "ir/Error.h"
+#include "ir/evaluator/Evaluator.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+
+LogicalResult forEachEntry(ModuleOp module, function_ref<void(func::FuncOp)> work) {
+  try {
+    for (func::FuncOp entry : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
+      if (!entry.getBody().hasOneBlock())
+        fail("the function '{0}' must have one block", entry.getName());
+      work(entry);
+    }
+    return success();
+  } catch (const ModelError &error) {
+    return emitError(module.getLoc(), error.what());
+  }
+}
+
+Tensor withTypeOf(const Tensor &x, Value like) {
+  return x.builder().create("reshape", x, {}, specOf(like));
+}
+
+namespace {
+class RulePattern : public RewritePattern {
+public:
+  RulePattern(MLIRContext *context, ArrayRef<Rules::Rule> rules, bool &failed)
+      : RewritePattern(MatchAnyOpTypeTag(), 1, context), rules(rules), failed(failed) {}
+
+  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
+    if (failed || !isa<Primitive>(op))
+      return failure();
+    try {
+      Builder builder(rewriter, op->getLoc());
+      for (const Rules::Rule &rule : rules)
+        if (Tensor replacement = rule(op, builder)) {
+          rewriter.replaceOp(op, withTypeOf(replacement, op->getResult(0)).value());
+          return success();
+        }
+    } catch (const ModelError &error) {
+      failed = true;
+      emitError(op->getLoc(), error.what());
+    }
+    return failure();
+  }
+
+private:
+  ArrayRef<Rules::Rule> rules;
+  bool &failed;
+};
+} // namespace
+
+LogicalResult Rules::apply(ModuleOp module) const {
+  bool failed = false;
+  RewritePatternSet patterns(module.getContext());
+  patterns.add<RulePattern>(module.getContext(), rules, failed);
+  auto config = GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+      GreedySimplifyRegionLevel::Disabled);
+  // Stopping short of a fixed point leaves right code.
+  (void)applyPatternsGreedily(module, std::move(patterns), config);
+  return failure(failed);
+}
+
+std::optional<double> splatOf(Value value) {
+  while (isa_and_nonnull<BroadcastOp, ReshapeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || !isa<SplatElementsAttr>(constant.getValue()))
+    return std::nullopt;
+  return Array::from(constant.getValue()).getFloat(0);
+}
+
+static bool foldsWithin(Value value, int &budget) {
+  Operation *op = value.getDefiningOp();
+  return op && !isa<WeightOp>(op) && --budget > 0 && isEvaluable(op) &&
+         llvm::all_of(op->getOperands(),
+                      [&](Value operand) { return foldsWithin(operand, budget); });
+}
+
+bool willFold(Value value) {
+  int budget = 64;
+  return foldsWithin(value, budget);
+}
+
+} // namespace doppio

@@ -1,0 +1,62 @@
+#include "mlir/IR/IRMapping.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+#include "passes/fuse/Planner.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+#define GEN_PASS_DEF_FUSE
+#include "passes/Passes.h.inc"
+
+/// Builds the kernel at its root, from copies of its members.
+static KernelOp buildKernel(const KernelPlan &plan) {
+  SetVector<Value> inputs;
+  SetVector<Location> locations;
+  for (Operation *op : llvm::reverse(plan.members)) {
+    for (Value operand : op->getOperands())
+      if (!llvm::is_contained(plan.members, operand.getDefiningOp()))
+        inputs.insert(operand);
+    if (!isa<ConstantOp>(op))
+      locations.insert(op->getLoc());
+  }
+  auto results =
+      llvm::map_to_vector(plan.results, [](Operation *op) -> Value { return op->getResult(0); });
+
+  OpBuilder builder(plan.members.front());
+  auto kernel = KernelOp::create(builder, builder.getFusedLoc(locations.getArrayRef()),
+                                 ValueRange(results).getTypes(), inputs.getArrayRef(), nullptr);
+  Block *body = builder.createBlock(&kernel.getRegion());
+  IRMapping mapping;
+  for (Value input : inputs)
+    mapping.map(input, body->addArgument(input.getType(), input.getLoc()));
+  for (Operation *op : llvm::reverse(plan.members))
+    builder.clone(*op, mapping);
+  YieldOp::create(builder, kernel.getLoc(), llvm::map_to_vector(results, [&](Value result) {
+                    return mapping.lookup(result);
+                  }));
+  return kernel;
+}
+
+static void fuse(func::FuncOp entry) {
+  Block &block = entry.front();
+  std::deque<KernelPlan> plans = planKernels(block);
+  SmallVector<KernelOp> kernels = llvm::map_to_vector(plans, buildKernel);
+  for (auto [plan, kernel] : llvm::zip(plans, kernels))
+    for (auto [op, result] : llvm::zip(plan.results, kernel.getResults()))
+      op->getResult(0).replaceAllUsesWith(result);
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
+namespace {
+struct Fuse : impl::FuseBase<Fuse> {
+  void runOnOperation() override {
+    if (failed(forEachEntry(getOperation(), fuse)))
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace doppio

@@ -1,0 +1,283 @@
+// Walks a block backwards, so that when it reaches an operation it knows every way in which kernels
+// read its value. The operation then joins those kernels, or starts one of its own.
+//
+// Work that computes is never repeated: it joins only one kernel, which reads each element once.
+
+#include "passes/fuse/Planner.h"
+
+#include "ir/Error.h"
+#include "ir/IndexMap.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+namespace {
+
+/// One way in which a kernel reads a value.
+struct Read {
+  KernelPlan *kernel;
+  Shape index;
+  enum Kind : uint8_t {
+    Once,
+    /// Each element is read several times: under a window, or by each pass of a softmax.
+    Repeated,
+    /// By the address of its first element and a stride for each axis.
+    Strided,
+    /// As a dense array.
+    Dense
+  } kind = Once;
+  /// Only under a condition or at positions that data chooses, which nothing is hoisted out of.
+  bool guarded = false;
+
+  bool operator==(const Read &) const = default;
+};
+
+struct Demand {
+  SmallVector<Read, 1> reads;
+  /// The earliest operation, other than through `reads`, that needs the value in memory.
+  Operation *neededBy = nullptr;
+
+  void needBy(Operation *op) {
+    neededBy = neededBy && neededBy->isBeforeInBlock(op) ? neededBy : op;
+  }
+};
+
+class Planner {
+public:
+  std::deque<KernelPlan> run(Block &block);
+
+private:
+  void place(Operation *op, Demand demand);
+  void placeMovement(Operation *op, Demand demand);
+  void startKernel(Operation *op);
+  void join(Operation *op, const Read &read);
+  void addRead(Value value, const Read &read);
+
+  std::deque<KernelPlan> kernels;
+  DenseMap<Value, Demand> demands;
+  IndexVariables variables;
+};
+
+} // namespace
+
+/// Bounds the code of a kernel, and the depth of the emitter's recursion.
+static constexpr size_t kMaxMembers = 96;
+static constexpr size_t kMaxResults = 4;
+
+static bool isProduct(Operation *op) { return isa<PackedMatMulOp, PackedConvOp>(op); }
+/// These write their result piece by piece, so they can only be a kernel's root.
+static bool writesPieces(Operation *op) { return isa<ConcatOp, ScatterOp, CumulateOp>(op); }
+static bool hasInnerLoops(Operation *op) {
+  return isa<ReduceOp, SoftmaxOp, NormalizeOp, PoolOp, ConvOp>(op);
+}
+
+static Operation *rootOf(const Read &read) { return read.kernel->members.front(); }
+static Shape rootShape(const Read &read) { return shapeOf(rootOf(read)->getResult(0)); }
+static bool hasRoom(const Read &read) { return read.kernel->members.size() < kMaxMembers; }
+
+/// Whether the kernel reads the value's elements in the order in which it writes its own.
+static bool isInOrder(const Read &read, ArrayRef<Size> shape) {
+  Shape root = rootShape(read);
+  return read.kind == Read::Once && !read.guarded && !writesPieces(rootOf(read)) &&
+         product(shape) == product(root) &&
+         linearize(read.index, shape) == linearize(read.kernel->index, root);
+}
+
+/// Whether some loop of the kernel would compute the same element again. The emitter hoists a value
+/// out of the loops that are inside all on which it depends.
+static bool recomputes(const Read &read) {
+  if (read.kind != Read::Once)
+    return true;
+  bool skippedLoop = false;
+  unsigned lastRootVariable = 0;
+  for (const Size &variable : read.kernel->index) {
+    if (variable.isStatic())
+      continue;
+    lastRootVariable = variable.asAtom()->id;
+    bool used = llvm::any_of(read.index, [&](const Size &i) { return i.dependsOn(variable); });
+    if (used ? skippedLoop : read.guarded)
+      return true;
+    skippedLoop |= !used;
+  }
+  bool usesInnerLoop = false;
+  for (const Size &position : read.index)
+    position.forEachVariable([&](const Atom &atom) {
+      usesInnerLoop |= atom.kind == Atom::Index && atom.id > lastRootVariable;
+    });
+  return skippedLoop && usesInnerLoop;
+}
+
+/// Whether the index steps through whole axes, one variable each.
+static bool isPlain(const Read &read) {
+  return llvm::all_of(read.index, [](const Size &i) {
+    return i == 0 || (i.asAtom() && i.asAtom()->kind == Atom::Index);
+  });
+}
+
+static bool canComputeIn(Operation *op, const Read &read) {
+  Shape shape = shapeOf(op->getResult(0));
+  if (!hasRoom(read) || writesPieces(op) || recomputes(read))
+    return false;
+  if (isProduct(op))
+    return !read.kernel->hasProduct && !read.kernel->hasInnerLoops && isInOrder(read, shape) &&
+           !rootShape(read).empty() && shape.back() == rootShape(read).back();
+  if (!hasInnerLoops(op))
+    return true;
+  if (read.kernel->hasProduct || read.guarded || writesPieces(rootOf(read)) || !isPlain(read))
+    return false;
+  // A reduction may also be hoisted out of the loops along which it is broadcast.
+  if (isa<ReduceOp>(op))
+    return llvm::all_of(read.index, [&](const Size &i) {
+      return i == 0 || llvm::is_contained(read.kernel->index, i);
+    });
+  return isInOrder(read, shape);
+}
+
+/// Whether neighbours along the last axis stay neighbours, with no condition between them.
+static bool keepsRows(Operation *op) {
+  if (isa<GatherOp>(op))
+    return false;
+  if (rankOf(op->getResult(0)) == 0)
+    return true;
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    return transpose.getPermutation().back() == rankOf(transpose) - 1;
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return slice.getSteps().back() == 1;
+  if (auto pad = dyn_cast<PadOp>(op))
+    return pad.getStarts().getSizes().back() == 0 && pad.getSteps().back() == 1 &&
+           shapeOf(pad).back() == shapeOf(pad.getInput()).back();
+  return true;
+}
+
+static bool canMoveIn(Operation *op, const Read &read) {
+  if (isa<ReshapeOp>(op) && read.kind >= Read::Strided)
+    return false;
+  if (read.kind == Read::Dense || !hasRoom(read))
+    return false;
+  if (read.kind == Read::Strided)
+    return isa<TransposeOp, SliceOp, BroadcastOp>(op);
+  return read.kind == Read::Once || keepsRows(op);
+}
+
+void Planner::addRead(Value value, const Read &read) {
+  SmallVector<Read, 1> &reads = demands[value].reads;
+  if (!llvm::is_contained(reads, read))
+    reads.push_back(read);
+}
+
+void Planner::join(Operation *op, const Read &read) {
+  KernelPlan &kernel = *read.kernel;
+  if (kernel.members.empty() || kernel.members.back() != op)
+    kernel.members.push_back(op);
+  kernel.hasProduct |= isProduct(op);
+  kernel.hasInnerLoops |= hasInnerLoops(op);
+
+  if (isProduct(op)) {
+    addRead(op->getOperand(0),
+            {&kernel, variables.make(shapeOf(op->getOperand(0))), Read::Strided});
+    return addRead(op->getOperand(1), {&kernel, {}, Read::Dense});
+  }
+  Shape inner = variables.make(innerExtents(op));
+  for (OpOperand &operand : op->getOpOperands()) {
+    Read next = read;
+    if (writesPieces(op)) {
+      // Each piece has loops of its own, which stand for the root's.
+      next.index = variables.make(shapeOf(operand.get()));
+      next.guarded = true;
+      next.kind =
+          isa<ConcatOp>(op) || operand.getOperandNumber() != 1 ? Read::Once : Read::Repeated;
+    } else {
+      next.index = operandIndex(operand, read.index, inner);
+    }
+    next.guarded |= isa<PadOp, GatherOp>(op) && operand.getOperandNumber() == 0;
+    if (isa<PoolOp, ConvOp, SoftmaxOp, NormalizeOp>(op))
+      next.kind = Read::Repeated;
+    addRead(operand.get(), next);
+  }
+}
+
+void Planner::startKernel(Operation *op) {
+  KernelPlan &kernel = kernels.emplace_back();
+  kernel.results.push_back(op);
+  Shape index = variables.make(shapeOf(op->getResult(0)));
+  if (!writesPieces(op))
+    kernel.index = index;
+  join(op, {&kernel, index});
+}
+
+/// A movement costs nothing to repeat, so it joins all its readers, or else none.
+void Planner::placeMovement(Operation *op, Demand demand) {
+  bool isCheap = !isa<GatherOp, PadOp>(op) && keepsRows(op);
+  bool allTakeIt = llvm::all_of(demand.reads, [&](const Read &read) {
+    return canMoveIn(op, read) && (isCheap || read.kind != Read::Once || !recomputes(read));
+  });
+  bool isView = isa<ReshapeOp, ConstantOp>(op);
+  if (!isView && (!allTakeIt || demand.neededBy || (!isCheap && demand.reads.size() > 2))) {
+    startKernel(op);
+    if (!isa<BroadcastOp>(op))
+      return;
+  }
+  // A kernel has the value either as a member or as an input.
+  SmallPtrSet<KernelPlan *, 4> needMemory;
+  for (const Read &read : demand.reads)
+    if (!canMoveIn(op, read))
+      needMemory.insert(read.kernel);
+  for (const Read &read : demand.reads) {
+    if (needMemory.contains(read.kernel))
+      demand.needBy(rootOf(read));
+    else
+      join(op, read);
+  }
+  if (isa<ReshapeOp>(op) && demand.neededBy)
+    demands[op->getOperand(0)].needBy(op);
+}
+
+void Planner::place(Operation *op, Demand demand) {
+  if (auto constant = dyn_cast<ConstantOp>(op)) {
+    if (isa<SplatElementsAttr>(constant.getValue()))
+      placeMovement(op, std::move(demand));
+    return;
+  }
+  if (isa<IotaOp, SizesOp>(op) || (isMovement(op) && !writesPieces(op)))
+    return placeMovement(op, std::move(demand));
+  if (isa<MatMulOp, ConvTransposeOp, WeightOp, StopGradientOp>(op) ||
+      (isa<ConvOp>(op) && !isDepthwise(cast<ConvOp>(op))))
+    fail("{0} has no kernel; run the stages before 'fuse' first", op->getName());
+  if (demand.reads.empty())
+    return startKernel(op);
+
+  const Read &first = *llvm::min_element(demand.reads, [](const Read &a, const Read &b) {
+    return rootOf(a)->isBeforeInBlock(rootOf(b));
+  });
+  auto isInFirst = [&](const Read &read) { return read.kernel == first.kernel; };
+  if (llvm::count_if(demand.reads, isInFirst) > 1 || !canComputeIn(op, first))
+    return startKernel(op);
+  if (demand.reads.size() > 1 || demand.neededBy) {
+    // The earliest reader can write the value for the others, as one more result.
+    Shape shape = shapeOf(op->getResult(0));
+    if (shape != rootShape(first) || !isInOrder(first, shape) ||
+        first.kernel->results.size() == kMaxResults ||
+        (demand.neededBy && !rootOf(first)->isBeforeInBlock(demand.neededBy)))
+      return startKernel(op);
+    first.kernel->results.push_back(op);
+  }
+  join(op, first);
+}
+
+std::deque<KernelPlan> Planner::run(Block &block) {
+  for (Operation &op : llvm::reverse(block)) {
+    if (!isa<Primitive>(op)) {
+      for (Value operand : op.getOperands())
+        demands[operand].needBy(&op);
+      continue;
+    }
+    if (auto found = demands.find(op.getResult(0)); found != demands.end())
+      place(&op, std::move(found->second));
+  }
+  return std::move(kernels);
+}
+
+std::deque<KernelPlan> planKernels(Block &block) { return Planner().run(block); }
+
+} // namespace doppio

@@ -1,0 +1,96 @@
+#include "ir/IndexMap.h"
+#include "passes/Passes.h"
+#include "passes/layout/TransposedConvolution.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+#define GEN_PASS_DEF_DECOMPOSE
+#include "passes/Passes.h.inc"
+
+/// A kernel computes the statistics of a row once, outside the loops along the row. That needs
+/// those loops to be the innermost ones.
+static bool areInnermost(ArrayRef<int64_t> axes, ArrayRef<Size> shape) {
+  return axes.empty() ||
+         llvm::all_of(axisRange(axes.front(), std::ssize(shape)), [&](int64_t axis) {
+           return shape[axis] == 1 || llvm::is_contained(axes, axis);
+         });
+}
+
+static Tensor widened(const Tensor &x) {
+  return convert(x, bytesOf(x.element()) < 4 ? Element::F32 : x.element());
+}
+
+static Tensor spellOutSoftmax(SoftmaxOp op, Builder &builder) {
+  int64_t axis = op.getAxis();
+  if (areInnermost(axis, shapeOf(op)))
+    return {};
+  Tensor x = widened(builder.wrap(op.getInput()));
+  Tensor shifted = x - reduce(Combine::Max, x, axis), e = exp(shifted), total = sum(e, axis);
+  return convert(op.getLog() ? shifted - log(total) : e / total, elementOf(op));
+}
+
+static Tensor spellOutNormalize(NormalizeOp op, Builder &builder) {
+  if (areInnermost(op.getAxes(), shapeOf(op)))
+    return {};
+  Tensor x = widened(builder.wrap(op.getInput()));
+  Tensor average = mean(x, op.getAxes()), centred = x - average;
+  Tensor variance = mean(centred * centred, op.getAxes());
+  return convert(centred * (1 / sqrt(variance + op.getEpsilon().convertToDouble())), elementOf(op));
+}
+
+/// A few filters for each channel would fill little of a panel, so the channels are repeated and
+/// the convolution is a depthwise one.
+static Tensor repeatChannels(ConvOp op, Builder &builder) {
+  Tensor x = builder.wrap(op.getInput()), filter = builder.wrap(op.getFilter());
+  int64_t filters = filter.size(-1).value(), repeats = filters / op.getGroups();
+  if (op.getGroups() == 1 || filter.size(-2) != 1 || repeats < 2 || repeats >= 8)
+    return {};
+  Shape shape = x.shape();
+  shape.push_back(repeats);
+  Tensor repeated = broadcastTo(unsqueeze(x, -1), shape);
+  shape.pop_back();
+  shape.back() = filters;
+  return conv(reshape(repeated, shape), filter, op.getStrides(), op.getDilations(), filters);
+}
+
+/// One column would fill little of a panel.
+static Tensor dotProducts(MatMulOp op, Builder &builder) {
+  Tensor a = builder.wrap(op.getLhs()), b = builder.wrap(op.getRhs());
+  if (b.size(-1) != 1)
+    return {};
+  if (isFloat(a.element()))
+    return convert(sum(widened(a) * widened(transposeMatrix(b)), -1), a.element());
+  return sum(a * transposeMatrix(b), -1);
+}
+
+static Tensor dropStopGradient(StopGradientOp op, Builder &builder) {
+  return builder.wrap(op.getInput());
+}
+
+/// No kernel is needed to write no elements.
+static Tensor dropEmpty(Operation *op, Builder &builder) {
+  TensorSpec spec = specOf(op->getResult(0));
+  if (isa<ConstantOp, BroadcastOp, ReshapeOp>(op) || !llvm::is_contained(spec.shape, 0))
+    return {};
+  return builder.full(spec.shape, 0, spec.element);
+}
+
+namespace {
+struct Decompose : impl::DecomposeBase<Decompose> {
+  void runOnOperation() override {
+    Rules rules;
+    rules.add(dropEmpty);
+    rules.add(dropStopGradient);
+    rules.add(decomposeConvTranspose);
+    rules.add(spellOutSoftmax);
+    rules.add(spellOutNormalize);
+    rules.add(repeatChannels);
+    rules.add(dotProducts);
+    if (failed(rules.apply(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace doppio

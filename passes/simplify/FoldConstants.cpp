@@ -1,0 +1,124 @@
+#include "ir/Error.h"
+#include "ir/evaluator/Evaluator.h"
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+#define GEN_PASS_DEF_FOLDCONSTANTS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+class ConstantFolder {
+public:
+  explicit ConstantFolder(ModuleOp module) {
+    module.walk([&](Operation *op) {
+      for (NamedAttribute attribute : op->getAttrDictionary())
+        if (auto elements = dyn_cast<DenseResourceElementsAttr>(attribute.getValue()))
+          ++holders[elements];
+    });
+  }
+
+  void run(func::FuncOp entry) {
+    SmallVector<Operation *> ops;
+    entry.walk([&](Operation *op) { ops.push_back(op); });
+    for (Operation *op : ops)
+      visit(op);
+  }
+
+private:
+  /// A value that depends only on constants, but is too large to keep.
+  struct Lazy {
+    double sourceBytes;
+    int operations;
+  };
+
+  void visit(Operation *op);
+  Array compute(Operation *op);
+  void eraseWithOperands(Operation *op);
+
+  DenseMap<Value, Lazy> lazy;
+  DenseMap<Attribute, int> holders;
+};
+
+struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
+  void runOnOperation() override {
+    ConstantFolder folder(getOperation());
+    if (failed(forEachEntry(getOperation(), [&](func::FuncOp entry) { folder.run(entry); })))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+
+static double bytesIn(Value value) { return specOf(value).bytes().estimate(); }
+
+/// The evaluator takes some nanoseconds for each step of a sum.
+static bool isTooSlow(Operation *op) {
+  constexpr double kMaxSteps = 2e7;
+  double steps = product(shapeOf(op->getResult(0))).estimate();
+  if (auto pool = dyn_cast<PoolOp>(op))
+    return steps * product(toShape(pool.getWindow())).estimate() > kMaxSteps;
+  if (!isa<MatMulOp, ConvOp, ConvTransposeOp, PackedMatMulOp, PackedConvOp>(op))
+    return false;
+  Shape rhs = shapeOf(op->getOperand(1));
+  return steps * product(rhs).estimate() / std::max(rhs.back().estimate(), 1.0) > kMaxSteps;
+}
+
+Array ConstantFolder::compute(Operation *op) {
+  return evaluatePrimitive(op, llvm::map_to_vector<2>(op->getOperands(), [&](Value operand) {
+                             return compute(operand.getDefiningOp());
+                           }));
+}
+
+void ConstantFolder::eraseWithOperands(Operation *op) {
+  llvm::SmallSetVector<Value, 4> operands(op->operand_begin(), op->operand_end());
+  if (auto constant = dyn_cast<ConstantOp>(op); constant && --holders[constant.getValue()] == 0)
+    Array::release(constant.getValue());
+  if (op->getNumResults())
+    lazy.erase(op->getResult(0));
+  op->erase();
+  SmallVector<Value> unused(
+      llvm::make_filter_range(operands, [](Value x) { return x.use_empty(); }));
+  for (Value operand : unused)
+    eraseWithOperands(operand.getDefiningOp());
+}
+
+void ConstantFolder::visit(Operation *op) {
+  constexpr double kAlwaysFoldedBytes = 1 << 14, kMaxLazyBytes = 1 << 28;
+  constexpr int kMaxLazyOperations = 32;
+
+  if (auto check = dyn_cast<CheckOp>(op); check && splatOf(check.getCondition())) {
+    if (*splatOf(check.getCondition()) == 0)
+      fail("{0}", check.getMessage());
+    return eraseWithOperands(op);
+  }
+  if (isa<ConstantOp, WeightOp>(op) || !isEvaluable(op) || isTooSlow(op))
+    return;
+  Lazy total{0, 1};
+  for (Value operand : op->getOperands()) {
+    if (!operand.getDefiningOp<ConstantOp>() && !lazy.contains(operand))
+      return;
+    Lazy part = lazy.contains(operand) ? lazy.at(operand) : Lazy{bytesIn(operand), 0};
+    total = {total.sourceBytes + part.sourceBytes, total.operations + part.operations};
+  }
+
+  // Packing pads a single column to a whole panel.
+  double growth = isa<PadOp>(op) ? 16 : 4, bytes = bytesIn(op->getResult(0));
+  if (isa<BroadcastOp, IotaOp>(op) ||
+      bytes > std::max(growth * total.sourceBytes, kAlwaysFoldedBytes)) {
+    if (bytes <= kMaxLazyBytes && total.operations <= kMaxLazyOperations)
+      lazy[op->getResult(0)] = total;
+    return;
+  }
+  Builder builder(op);
+  Value folded = builder.constant(compute(op)).value();
+  ++holders[folded.getDefiningOp<ConstantOp>().getValue()];
+  op->getResult(0).replaceAllUsesWith(folded);
+  eraseWithOperands(op);
+}
+
+} // namespace doppio
