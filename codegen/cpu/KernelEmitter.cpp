@@ -1,0 +1,87 @@
+#include "codegen/cpu/KernelEmitter.h"
+
+#include "ir/Error.h"
+#include "ir/Tiling.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio::codegen {
+
+KernelEmitter::KernelEmitter(Functions &functions, KernelOp kernel)
+    : functions(functions), kernel(kernel), target(targetOf(kernel)) {
+  bool hasDoubles = false;
+  for (Operation &op : *kernel.getBody())
+    hasDoubles |=
+        llvm::any_of(op.getOperands(), [](Value x) { return elementOf(x) == Element::F64; });
+  registerLanes = lanesOf(target, hasDoubles ? Element::F64 : Element::F32);
+}
+
+/// What a profiler shows: `kernel.packed_conv.add.relu`.
+static std::string nameOf(KernelOp kernel) {
+  SetVector<StringRef> names;
+  for (Operation &op : kernel.getBody()->without_terminator())
+    if (!isa<ConstantOp, BroadcastOp, ReshapeOp>(op) && names.size() < 6)
+      names.insert(op.getName().stripDialect());
+  return "kernel." + (names.empty() ? "copy" : llvm::join(names, "."));
+}
+
+void KernelEmitter::addLaunch(ArrayRef<Size> tasks, const Size &elements, const Size &cycles,
+                              function_ref<void(Task &)> body) {
+  if (elements == 0)
+    return;
+  Type integer = IntegerType::get(kernel.getContext(), 64);
+  func::FuncOp function = functions.add(
+      nameOf(kernel), {pointerType(kernel.getContext()), integer, integer}, {}, kernel.getLoc());
+  Value table = function.getArgument(0);
+  std::unique_ptr<Nest> nest =
+      functions.open(function, [table](Nest &nest) { return loadPointer(nest, table, 0); });
+
+  int64_t next = 1;
+  Values inputs;
+  SmallVector<Buffer> results;
+  for (size_t i = 0; i < kernel.getInputs().size(); ++i)
+    inputs.push_back(loadPointer(*nest, table, next++));
+  for (Value result : kernel.getResults())
+    results.push_back({loadPointer(*nest, table, next++), elementOf(result)});
+  ElementEmitter emitter(*nest, inputs, lanes());
+
+  nest->loop(function.getArgument(1), function.getArgument(2), product(tasks),
+             [&](const Size &number) {
+               nest->guard([&] {
+                 Task task{*nest, emitter, results, delinearize(number, tasks)};
+                 for (auto [position, extent] : llvm::zip(task.index, tasks))
+                   position = extent == 1 ? 0 : nest->bind(nest->evaluate(position), extent);
+                 body(task);
+               });
+             });
+  nest->create<func::ReturnOp>();
+  launches.push_back({function, product(tasks) * min(elements, 1), cycles});
+}
+
+void KernelEmitter::storeResults(Task &task, ArrayRef<Size> index) {
+  Values values =
+      llvm::map_to_vector(yielded(), [&](Value x) { return task.elements.emit(x, index); });
+  Size offset = linearize(index, shapeOf(kernel.getResult(0)));
+  for (auto [buffer, value] : llvm::zip(task.results, values))
+    store(task.nest, buffer, offset, value);
+}
+
+SmallVector<Launch, 1> KernelEmitter::emit() {
+  Operation *root = yielded().size() == 1 ? yielded().front().getDefiningOp() : nullptr;
+  auto product = llvm::find_if(*kernel.getBody(),
+                               [](Operation &op) { return isa<PackedMatMulOp, PackedConvOp>(op); });
+  if (product != kernel.getBody()->end())
+    emitProductKernel(*this, &*product);
+  else if (auto concat = dyn_cast_or_null<ConcatOp>(root))
+    emitConcatKernel(*this, concat);
+  else if (auto scatter = dyn_cast_or_null<ScatterOp>(root))
+    emitScatterKernel(*this, scatter);
+  else if (auto cumulate = dyn_cast_or_null<CumulateOp>(root))
+    emitCumulateKernel(*this, cumulate);
+  else
+    emitLoopKernel(*this);
+  return std::move(launches);
+}
+
+} // namespace doppio::codegen

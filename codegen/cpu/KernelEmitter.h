@@ -1,0 +1,68 @@
+#ifndef DOPPIO_CODEGEN_CPU_KERNELEMITTER_H
+#define DOPPIO_CODEGEN_CPU_KERNELEMITTER_H
+
+#include "codegen/cpu/Functions.h"
+#include "codegen/element/ElementEmitter.h"
+
+namespace doppio::codegen {
+
+/// A function that does a range of a kernel's tasks, as `doppio_rt_kernel`. Its argument is a table
+/// of pointers: the symbols, then the kernel's inputs, then its results.
+struct Launch {
+  mlir::func::FuncOp function;
+  Size tasks;
+  /// Roughly, for one task.
+  Size cycles;
+};
+
+/// What the code of a task is written with.
+struct Task {
+  Nest &nest;
+  ElementEmitter &elements;
+  llvm::ArrayRef<Buffer> results;
+  /// Which task this is.
+  Shape index;
+};
+
+/// Turns one kernel into launches, which run one after another.
+class KernelEmitter {
+public:
+  KernelEmitter(Functions &functions, net::KernelOp kernel);
+
+  llvm::SmallVector<Launch, 1> emit();
+
+  net::CpuAttr cpu() const { return target; }
+  /// The lanes in a register, for the widest floats that the kernel computes with.
+  int64_t lanes() const { return registerLanes; }
+  mlir::ValueRange yielded() { return kernel.getBody()->getTerminator()->getOperands(); }
+
+  /// Adds a launch with a task for each index in `tasks`. It does nothing if `elements` is 0.
+  void addLaunch(llvm::ArrayRef<Size> tasks, const Size &elements, const Size &cycles,
+                 llvm::function_ref<void(Task &)> body);
+  /// Computes all results at `index`, and then stores them.
+  void storeResults(Task &task, llvm::ArrayRef<Size> index);
+
+private:
+  Functions &functions;
+  net::KernelOp kernel;
+  net::CpuAttr target;
+  int64_t registerLanes;
+  llvm::SmallVector<Launch, 1> launches;
+};
+
+// Each kind of kernel has a file of its own.
+
+void emitLoopKernel(KernelEmitter &emitter);
+void emitProductKernel(KernelEmitter &emitter, mlir::Operation *product);
+void emitConcatKernel(KernelEmitter &emitter, net::ConcatOp op);
+void emitScatterKernel(KernelEmitter &emitter, net::ScatterOp op);
+void emitCumulateKernel(KernelEmitter &emitter, net::CumulateOp op);
+
+/// Adds a launch that writes each element of `source` into the kernel's result, at the offset that
+/// `offsetOf` gives for its index.
+void emitCopy(KernelEmitter &emitter, mlir::Value source,
+              llvm::function_ref<Size(llvm::ArrayRef<Size>)> offsetOf);
+
+} // namespace doppio::codegen
+
+#endif

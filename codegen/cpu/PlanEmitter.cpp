@@ -1,0 +1,60 @@
+#include "codegen/cpu/EntryEmitter.h"
+#include "codegen/element/Memory.h"
+#include "ir/Error.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio::codegen {
+
+/// Leaves room in 64 bits for the sums and products that offsets are made of.
+static constexpr int64_t kMaxBytes = int64_t(1) << 47;
+
+func::FuncOp emitPlan(Functions &functions, func::FuncOp entry) {
+  auto arena = entry->getAttrOfType<SizesAttr>(kArenaAttribute);
+  if (!arena || arena.getSizes().size() != 1)
+    fail("the entry has no arena; run the stage 'buffers' first");
+  Type pointer = pointerType(entry.getContext());
+  func::FuncOp plan = functions.add(entry.getName() + ".plan", {pointer, pointer, pointer}, pointer,
+                                    entry.getLoc());
+  std::unique_ptr<Nest> nest = functions.open(plan, [&](Nest &) { return plan.getArgument(0); });
+  nest->trackOverflow();
+
+  // Each is a condition that must hold, and what to say if it does not.
+  SmallVector<std::pair<Value, Value>> checks;
+  entry.walk([&](RequireOp op) {
+    ArrayRef<Size> sides = op.getSides().getSizes();
+    checks.emplace_back(nest->compare(op.getPredicate(), sides[0], sides[1]),
+                        functions.text(*nest, op.getMessage()));
+  });
+  Value tooLarge = functions.text(*nest, "at these sizes, a tensor is too large");
+  Value negative = functions.text(*nest, "at these sizes, a tensor has a negative size");
+  DenseSet<Type> seen;
+  entry.walk([&](Operation *op) {
+    for (Value result : op->getResults()) {
+      TensorSpec spec = specOf(result);
+      if (isStatic(spec.shape) || !seen.insert(result.getType()).second)
+        continue;
+      checks.emplace_back(nest->compare(Predicate::Le, spec.bytes(), kMaxBytes), tooLarge);
+      for (const Size &size : spec.shape)
+        if (boundsOf(size).low < 0)
+          checks.emplace_back(nest->compare(Predicate::Ge, size, 0), negative);
+    }
+  });
+
+  int64_t next = 0;
+  for (Type type : entry.getResultTypes())
+    for (const Size &size : TensorSpec::of(type).shape)
+      store(*nest, {plan.getArgument(1), Element::I64}, next++, nest->evaluate(size));
+  store(*nest, {plan.getArgument(2), Element::I64}, 0, nest->evaluate(arena.getSizes().front()));
+
+  Value message = nest->create<LLVM::ZeroOp>(pointer);
+  for (auto [holds, text] : llvm::reverse(checks))
+    message = nest->create<arith::SelectOp>(holds, message, text);
+  message = nest->create<arith::SelectOp>(nest->overflowed(), tooLarge, message);
+  nest->create<func::ReturnOp>(message);
+  return plan;
+}
+
+} // namespace doppio::codegen

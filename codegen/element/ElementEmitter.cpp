@@ -1,0 +1,123 @@
+#include "codegen/element/ElementEmitter.h"
+
+#include "codegen/element/Arithmetic.h"
+#include "ir/Error.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio::codegen {
+
+Value ElementEmitter::emit(Value tensor, ArrayRef<Size> index) {
+  if (Value element = given.lookup(tensor))
+    return element;
+  return nest.memoize(tensor.getAsOpaquePointer(), index, [&] {
+    if (Operation *op = tensor.getDefiningOp())
+      return emitOperation(op, index);
+    auto [buffer, offset] = locate(tensor, index);
+    return load(nest, buffer, offset);
+  });
+}
+
+std::pair<Buffer, Size> ElementEmitter::locate(Value tensor, ArrayRef<Size> index) {
+  if (auto input = dyn_cast<BlockArgument>(tensor))
+    return {{inputs[input.getArgNumber()], elementOf(input)}, linearize(index, shapeOf(input))};
+  Operation *op = tensor.getDefiningOp();
+  if (!isa<TransposeOp, SliceOp, BroadcastOp>(op))
+    fail("a product in a kernel cannot read the result of {0}", op->getName());
+  return locate(op->getOperand(0), operandIndex(op->getOpOperand(0), index, {}));
+}
+
+void ElementEmitter::withElement(Value tensor, Value element, function_ref<void()> body) {
+  given[tensor] = element;
+  nest.guard(body);
+  given.erase(tensor);
+}
+
+Value ElementEmitter::emitOperand(Operation *op, unsigned number, ArrayRef<Size> index,
+                                  ArrayRef<Size> inner) {
+  return emit(op->getOperand(number), operandIndex(op->getOpOperand(number), index, inner));
+}
+
+Value ElementEmitter::emitSizes(SizesOp op, ArrayRef<Size> index) {
+  Size position = linearize(index, shapeOf(op));
+  Value chosen = nest.integer(0);
+  for (auto [number, size] : llvm::enumerate(op.getValues().getSizes())) {
+    Value x[] = {nest.compare(Predicate::Eq, position, static_cast<int64_t>(number)),
+                 nest.evaluate(size), chosen};
+    nest.unify(x);
+    chosen = nest.create<arith::SelectOp>(x[0], x[1], x[2]);
+  }
+  return emitConvert(nest, chosen, Element::I64, elementOf(op));
+}
+
+Value ElementEmitter::emitPad(PadOp op, ArrayRef<Size> index) {
+  auto fill = [&] { return emitOperand(op, 1, index); };
+  SmallVector<std::tuple<Predicate, Size, Size>> conditions;
+  for (auto [i, start, step, from, to] : llvm::zip(index, op.getStarts().getSizes(), op.getSteps(),
+                                                   shapeOf(op.getInput()), shapeOf(op))) {
+    Size offset = i - start, last = (from - 1) * step, between = mod(offset, step);
+    if (from == 0 || boundsOf(offset).high < 0 || boundsOf(last - offset).high < 0 ||
+        (between.isStatic() && between != 0))
+      return fill();
+    if (!provablyNonNegative(-start) && !provablyNonNegative(offset))
+      conditions.emplace_back(Predicate::Ge, offset, 0);
+    if (!provablyNonNegative(start + last + 1 - to) && !provablyNonNegative(last - offset))
+      conditions.emplace_back(Predicate::Le, offset, last);
+    if (between != 0)
+      conditions.emplace_back(Predicate::Eq, between, 0);
+  }
+  if (conditions.empty())
+    return emitOperand(op, 0, index);
+
+  Value inside;
+  for (const auto &[predicate, a, b] : conditions) {
+    Value holds = nest.compare(predicate, a, b);
+    inside = inside ? emitUniform(nest, "and", Element::Bool, {inside, holds}) : holds;
+  }
+  Type type = registerType(elementOf(op), nest.context());
+  if (nest.varies(index))
+    type = VectorType::get(nest.lanes().width, type);
+  return nest.choose(inside, type, [&] { return emitOperand(op, 0, index); }, fill);
+}
+
+Value ElementEmitter::emitGather(GatherOp op, ArrayRef<Size> index) {
+  Size size = innerExtents(op).front();
+  Shape at = operandIndex(op->getOpOperand(1), index, {});
+  Value position = nest.memoize(op.getOperation(), at, [&] {
+    return emitUniform(nest, "clamp", Element::I64,
+                       {emit(op.getIndices(), at), nest.integer(0), nest.evaluate(size - 1)});
+  });
+  return emitOperand(op, 0, index, nest.bind(position, size));
+}
+
+Value ElementEmitter::emitOperation(Operation *op, ArrayRef<Size> index) {
+  if (isElementwise(op)) {
+    Values operands;
+    for (unsigned number = 0; number < op->getNumOperands(); ++number)
+      operands.push_back(emitOperand(op, number, index));
+    return emitElementwise(nest, op, operands);
+  }
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](ConstantOp op) {
+        auto splat = dyn_cast<SplatElementsAttr>(op.getValue());
+        if (!splat)
+          fail("a constant in a kernel must have equal elements");
+        return emitConstant(nest, Array::from(splat.resizeSplat(splat.getType().clone({1}))));
+      })
+      .Case([&](IotaOp) { return nest.evaluate(index.front()); })
+      .Case([&](SizesOp op) { return emitSizes(op, index); })
+      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp>(
+          [&](Operation *op) { return emitOperand(op, 0, index); })
+      .Case([&](PadOp op) { return emitPad(op, index); })
+      .Case([&](GatherOp op) { return emitGather(op, index); })
+      .Case<ReduceOp, PoolOp, ConvOp>([&](Operation *op) { return emitReduction(op, index); })
+      .Case([&](SoftmaxOp op) { return emitSoftmax(op, index); })
+      .Case([&](NormalizeOp op) { return emitNormalize(op, index); })
+      .Default([](Operation *op) -> Value {
+        fail("{0} cannot be computed at this place in a kernel", op->getName());
+      });
+}
+
+} // namespace doppio::codegen

@@ -1,0 +1,57 @@
+#ifndef DOPPIO_CODEGEN_ELEMENT_ELEMENTEMITTER_H
+#define DOPPIO_CODEGEN_ELEMENT_ELEMENTEMITTER_H
+
+#include "codegen/element/Memory.h"
+
+namespace doppio::codegen {
+
+/// Answers "the value of this tensor at this index" inside a kernel, by walking back through the
+/// fused operations to the kernel's inputs.
+class ElementEmitter {
+public:
+  /// `inputs` has a pointer for each block argument of the kernel. A reduction whose result is the
+  /// same in all lanes may use vectors of `lanes` lanes for itself.
+  ElementEmitter(Nest &nest, llvm::ArrayRef<mlir::Value> inputs, int64_t lanes)
+      : nest(nest), inputs(inputs), lanes(lanes) {}
+
+  /// A scalar, or a vector if the index differs between lanes. The index is in bounds.
+  mlir::Value emit(mlir::Value tensor, llvm::ArrayRef<Size> index);
+
+  /// Where an element lies, for a tensor that only movements separate from an input.
+  std::pair<Buffer, Size> locate(mlir::Value tensor, llvm::ArrayRef<Size> index);
+
+  /// Runs `body`, in which `tensor` is `element` whatever the index. This is how a product hands
+  /// its accumulators to the operations behind it.
+  void withElement(mlir::Value tensor, mlir::Value element, llvm::function_ref<void()> body);
+
+private:
+  using Term = llvm::function_ref<mlir::Value(llvm::ArrayRef<Size>)>;
+  using Step = llvm::function_ref<mlir::Value(mlir::Value, llvm::ArrayRef<Size>)>;
+
+  mlir::Value emitOperation(mlir::Operation *op, llvm::ArrayRef<Size> index);
+  mlir::Value emitOperand(mlir::Operation *op, unsigned number, llvm::ArrayRef<Size> index,
+                          llvm::ArrayRef<Size> inner = {});
+  mlir::Value emitSizes(net::SizesOp op, llvm::ArrayRef<Size> index);
+  mlir::Value emitPad(net::PadOp op, llvm::ArrayRef<Size> index);
+  mlir::Value emitGather(net::GatherOp op, llvm::ArrayRef<Size> index);
+
+  // In Reductions.cpp.
+  mlir::Value emitReduction(mlir::Operation *op, llvm::ArrayRef<Size> index);
+  mlir::Value emitSoftmax(net::SoftmaxOp op, llvm::ArrayRef<Size> index);
+  mlir::Value emitNormalize(net::NormalizeOp op, llvm::ArrayRef<Size> index);
+  mlir::Value accumulate(llvm::ArrayRef<Size> extents, mlir::Value total, int64_t unrolled,
+                         Step step);
+  mlir::Value combineOver(mlir::Operation *op, llvm::ArrayRef<Size> index, Combine combine,
+                          Term term);
+  mlir::Value combineAcrossLanes(llvm::ArrayRef<Size> extents, size_t axes, int64_t width,
+                                 Combine combine, Element element, Term term);
+
+  Nest &nest;
+  llvm::ArrayRef<mlir::Value> inputs;
+  int64_t lanes;
+  llvm::DenseMap<mlir::Value, mlir::Value> given;
+};
+
+} // namespace doppio::codegen
+
+#endif

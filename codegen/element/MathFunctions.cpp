@@ -1,0 +1,86 @@
+// Upstream's polynomials serve where they are within a few ulp over the whole range. The C library
+// does the rest, a lane at a time.
+
+#include "codegen/element/Arithmetic.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/StringSwitch.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace doppio::codegen {
+
+static Value callLibrary(Nest &nest, StringRef name, ValueRange operands) {
+  if (auto type = dyn_cast<VectorType>(operands.front().getType()))
+    return nest.create<vector::FromElementsOp>(
+        type, llvm::map_to_vector(llvm::seq(type.getNumElements()), [&](int64_t lane) {
+          return callLibrary(nest, name, llvm::map_to_vector(operands, [&](Value x) -> Value {
+                               return nest.create<vector::ExtractOp>(x, lane);
+                             }));
+        }));
+
+  Type type = operands.front().getType();
+  std::string symbol = (name + (type.isF32() ? "f" : "")).str();
+  auto module = nest.opBuilder().getBlock()->getParentOp()->getParentOfType<ModuleOp>();
+  auto callee = module.lookupSymbol<LLVM::LLVMFuncOp>(symbol);
+  if (!callee) {
+    auto builder = OpBuilder::atBlockBegin(module.getBody());
+    callee = LLVM::LLVMFuncOp::create(
+        builder, module.getLoc(), symbol,
+        LLVM::LLVMFunctionType::get(type, llvm::to_vector(operands.getTypes())));
+  }
+  return nest.create<LLVM::CallOp>(callee, operands).getResult();
+}
+
+/// The polynomial takes a denormal for the least normal number, so those are scaled up first.
+static Value emitLog(Nest &nest, Value x) {
+  auto number = [&](double value) { return nest.constant(x.getType(), value); };
+  Value tiny = nest.create<arith::CmpFOp>(arith::CmpFPredicate::OLT, x, number(0x1p-126));
+  Value scale = nest.create<arith::SelectOp>(tiny, number(0x1p24), number(1));
+  Value shift = nest.create<arith::SelectOp>(tiny, number(24 * std::numbers::ln2), number(0));
+  return nest.create<arith::SubFOp>(nest.create<math::LogOp>(nest.create<arith::MulFOp>(x, scale)),
+                                    shift);
+}
+
+Value emitMathFunction(Nest &nest, StringRef name, ValueRange operands) {
+  Value x = operands.front();
+  if (name == "sigmoid") {
+    Value one = nest.constant(x.getType(), 1);
+    Value power = emitMathFunction(nest, "exp", Value(nest.create<arith::NegFOp>(x)));
+    return nest.create<arith::DivFOp>(one, nest.create<arith::AddFOp>(one, power));
+  }
+  if (getElementTypeOrSelf(x).isF32()) {
+    if (name == "exp")
+      return nest.create<math::ExpOp>(x);
+    if (name == "expm1")
+      return nest.create<math::ExpM1Op>(x);
+    if (name == "log")
+      return emitLog(nest, x);
+    if (name == "log1p")
+      return nest.create<math::Log1pOp>(x);
+    if (name == "tanh")
+      return nest.create<math::TanhOp>(x);
+    if (name == "erf")
+      return nest.create<math::ErfOp>(x);
+  }
+  return callLibrary(nest, name == "rem" ? "fmod" : name, operands);
+}
+
+double costOfElementwise(Operation *op) {
+  Element element = elementOf(op->getResult(0));
+  constexpr double kPolynomial = 25, kCalls = 200;
+  return llvm::StringSwitch<double>(op->getName().stripDialect())
+      .Cases({"exp", "expm1", "log", "log1p", "tanh", "erf", "sigmoid"},
+             element == Element::F64 ? kCalls : kPolynomial)
+      .Cases({"sin", "cos", "tan", "asin", "acos", "atan", "pow", "rem"}, kCalls)
+      .Cases({"sinh", "cosh", "asinh", "acosh", "atanh"}, kCalls)
+      .Cases({"div", "sqrt"}, isFloat(element) ? 6 : kCalls / 2)
+      .Cases({"max", "min", "clamp"}, 2)
+      .Default(1);
+}
+
+} // namespace doppio::codegen

@@ -1,0 +1,18 @@
+#ifndef DOPPIO_CODEGEN_LIBRARY_DESCRIPTORS_H
+#define DOPPIO_CODEGEN_LIBRARY_DESCRIPTORS_H
+
+#include "codegen/library/Manifest.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace doppio::codegen {
+
+/// Adds the tables of runtime/program.h, and the function `NAME_model`. `name` is a C identifier.
+void addDescriptors(llvm::Module &module, const Manifest &manifest, net::CpuAttr cpu,
+                    llvm::StringRef name);
+
+} // namespace doppio::codegen
+
+#endif

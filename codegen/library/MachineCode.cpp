@@ -1,0 +1,91 @@
+#include "codegen/library/MachineCode.h"
+
+#include "codegen/cpu/Target.h"
+#include "codegen/library/Descriptors.h"
+#include "ir/Error.h"
+#include "ir/Tiling.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace doppio::codegen {
+
+/// The kernels come vectorised, unrolled and hoisted. LLVM's own lists would take three times as
+/// long, and gain nothing.
+static constexpr StringLiteral kPasses =
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),instsimplify,simplifycfg)";
+
+/// The baseline CPU with the listed features: a named one would bring features that the runtime
+/// does not check for.
+static std::unique_ptr<TargetMachine> makeMachine(net::CpuAttr cpu) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  Triple triple(cpu.getTriple());
+  std::string error, features;
+  const Target *target = TargetRegistry::lookupTarget(triple, error);
+  if (!target)
+    fail("the target '{0}' is not supported", cpu.getTriple());
+  for (StringRef feature : featuresOf(cpu))
+    features += (features.empty() ? "+" : ",+") + feature.str();
+  return std::unique_ptr<TargetMachine>(
+      target->createTargetMachine(triple, "x86-64", features, TargetOptions(), Reloc::PIC_,
+                                  std::nullopt, CodeGenOptLevel::Default));
+}
+
+static void optimize(Module &module, TargetMachine &machine) {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager calls;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(calls);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+  ModulePassManager passes;
+  cantFail(builder.parsePassPipeline(passes, kPasses));
+  passes.run(module, modules);
+}
+
+void writeMachineCode(mlir::ModuleOp source, StringRef name, CodeFormat format,
+                      raw_pwrite_stream &os) {
+  net::CpuAttr cpu = targetOf(source);
+  std::unique_ptr<TargetMachine> machine = makeMachine(cpu);
+  LLVMContext context;
+  std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, name);
+  if (!module)
+    fail("the module cannot be translated to LLVM IR");
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+  addDescriptors(*module, Manifest::of(source), cpu, name);
+  std::string vectorBits = std::to_string(8 * cpu.getVectorBytes());
+  for (Function &function : *module) {
+    function.setDoesNotThrow();
+    function.addFnAttr("tune-cpu", cpu.getName());
+    function.addFnAttr("prefer-vector-width", vectorBits);
+    function.addFnAttr("min-legal-vector-width", vectorBits);
+    function.addFnAttr("no-builtins");
+  }
+  optimize(*module, *machine);
+
+  if (format == CodeFormat::LlvmIr)
+    return module->print(os, nullptr);
+  legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, os, nullptr,
+                                   format == CodeFormat::Object ? CodeGenFileType::ObjectFile
+                                                                : CodeGenFileType::AssemblyFile))
+    fail("LLVM cannot write code for '{0}'", cpu.getTriple());
+  passes.run(*module);
+}
+
+} // namespace doppio::codegen

@@ -1,0 +1,102 @@
+#include "codegen/library/Manifest.h"
+
+#include "ir/Error.h"
+
+using namespace mlir;
+
+namespace doppio::codegen {
+
+static constexpr llvm::StringLiteral kAttribute = "net.manifest";
+
+SmallVector<std::string> symbolsOf(FunctionType entry) {
+  SmallVector<std::string> names;
+  for (Type type : entry.getInputs())
+    for (const Size &size : TensorSpec::of(type).shape) {
+      if (size.isStatic())
+        continue;
+      if (!size.asAtom() || size.asAtom()->kind != Atom::Symbol)
+        fail("an input's size must be a number or one symbol, not {0}", size);
+      if (!llvm::is_contained(names, size.asAtom()->name))
+        names.push_back(size.asAtom()->name);
+    }
+  return names;
+}
+
+int64_t Manifest::addWeight(ElementsAttr value) {
+  constexpr int64_t kCacheLine = 64;
+  auto bytes = static_cast<uint64_t>(TensorSpec::of(value.getType()).bytes().value());
+  auto offset =
+      static_cast<int64_t>(llvm::alignTo(weightBytes, bytes < kCacheLine ? 8 : kCacheLine));
+  auto [entry, isNew] = weights.insert({value, offset});
+  if (isNew)
+    weightBytes = offset + static_cast<int64_t>(bytes);
+  return entry->second;
+}
+
+void Manifest::addState(StringRef symbol, StringRef name, ElementsAttr initial) {
+  auto splat = dyn_cast<SplatElementsAttr>(initial);
+  bool isZero = splat ? llvm::all_of(splat.getRawData(), [](char byte) { return byte == 0; })
+                      : Array::from(initial).bytes().find_first_not_of('\0') == StringRef::npos;
+  stateNumbers[symbol] = std::ssize(states);
+  states.push_back({name.str(), initial.getType(), isZero ? -1 : addWeight(initial)});
+}
+
+void Manifest::attachTo(ModuleOp module) const {
+  mlir::Builder b(module.getContext());
+  auto strings = [&](ArrayRef<std::string> texts) {
+    return b.getStrArrayAttr(SmallVector<StringRef>(texts));
+  };
+  SmallVector<Attribute> entryList, stateList, weightList;
+  for (const Entry &entry : entries)
+    entryList.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(entry.name)},
+                                             {"type", TypeAttr::get(entry.type)},
+                                             {"inputs", strings(entry.inputs)},
+                                             {"results", strings(entry.results)},
+                                             {"plan", b.getStringAttr(entry.plan)},
+                                             {"run", b.getStringAttr(entry.run)}}));
+  for (const State &state : states)
+    stateList.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(state.name)},
+                                             {"type", TypeAttr::get(state.type)},
+                                             {"offset", b.getI64IntegerAttr(state.offset)}}));
+  for (ElementsAttr weight : llvm::make_first_range(weights))
+    weightList.push_back(weight);
+  module->setAttr(kAttribute, b.getDictionaryAttr({{"entries", b.getArrayAttr(entryList)},
+                                                   {"states", b.getArrayAttr(stateList)},
+                                                   {"weights", b.getArrayAttr(weightList)}}));
+}
+
+template <typename Wanted, typename Given>
+static Wanted expect(Given value) {
+  auto wanted = dyn_cast_or_null<Wanted>(value);
+  if (!wanted)
+    fail("the module's attribute {0} is missing or damaged", kAttribute);
+  return wanted;
+}
+
+template <typename Wanted>
+static Wanted field(Attribute record, StringRef name) {
+  return expect<Wanted>(expect<DictionaryAttr>(record).get(name));
+}
+
+Manifest Manifest::of(ModuleOp module) {
+  Attribute root = module->getAttr(kAttribute);
+  auto strings = [](ArrayAttr list) {
+    return llvm::map_to_vector(list, [](Attribute text) { return expect<StringAttr>(text).str(); });
+  };
+  Manifest manifest;
+  for (Attribute entry : field<ArrayAttr>(root, "entries"))
+    manifest.entries.push_back(
+        {field<StringAttr>(entry, "name").str(),
+         expect<FunctionType>(field<TypeAttr>(entry, "type").getValue()),
+         strings(field<ArrayAttr>(entry, "inputs")), strings(field<ArrayAttr>(entry, "results")),
+         field<StringAttr>(entry, "plan").str(), field<StringAttr>(entry, "run").str()});
+  for (Attribute state : field<ArrayAttr>(root, "states"))
+    manifest.states.push_back({field<StringAttr>(state, "name").str(),
+                               field<TypeAttr>(state, "type").getValue(),
+                               field<IntegerAttr>(state, "offset").getInt()});
+  for (Attribute weight : field<ArrayAttr>(root, "weights"))
+    manifest.addWeight(expect<ElementsAttr>(weight));
+  return manifest;
+}
+
+} // namespace doppio::codegen

@@ -1,0 +1,54 @@
+#ifndef DOPPIO_CODEGEN_LIBRARY_MANIFEST_H
+#define DOPPIO_CODEGEN_LIBRARY_MANIFEST_H
+
+#include "ir/Ops.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace doppio::codegen {
+
+/// The start of the weights, which have an object file of their own.
+inline constexpr llvm::StringLiteral kWeightsSymbol = "doppio_rt_weights";
+
+/// All that a library holds beside code: what it says about itself, and its weights. Between the
+/// stages `kernels` and `llvm` it is an attribute of the module.
+class Manifest {
+public:
+  struct Entry {
+    std::string name;
+    mlir::FunctionType type;
+    llvm::SmallVector<std::string> inputs, results;
+    /// The names of its two functions.
+    std::string plan, run;
+  };
+  struct State {
+    std::string name;
+    mlir::Type type;
+    /// Of its first value among the weights, or -1 for zeros.
+    int64_t offset;
+  };
+
+  /// Throws if the module has none.
+  static Manifest of(mlir::ModuleOp module);
+  void attachTo(mlir::ModuleOp module) const;
+
+  /// Returns the byte at which it lies.
+  int64_t addWeight(mlir::ElementsAttr value);
+  void addState(llvm::StringRef symbol, llvm::StringRef name, mlir::ElementsAttr initial);
+  int64_t stateNumber(llvm::StringRef symbol) const { return stateNumbers.at(symbol); }
+
+  llvm::SmallVector<Entry, 2> entries;
+  llvm::SmallVector<State> states;
+  /// In the order of their offsets.
+  llvm::MapVector<mlir::ElementsAttr, int64_t> weights;
+  int64_t weightBytes = 0;
+
+private:
+  llvm::StringMap<int64_t> stateNumbers;
+};
+
+/// The symbols that an entry's inputs bind. Throws unless each run-time size of theirs is one.
+llvm::SmallVector<std::string> symbolsOf(mlir::FunctionType entry);
+
+} // namespace doppio::codegen
+
+#endif
