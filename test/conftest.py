@@ -1,0 +1,101 @@
+"""The fixture `doppio`, which compiles and runs models through the command line."""
+
+import itertools
+import os
+import subprocess
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(os.environ.get("DOPPIO_BUILD", ROOT / "build")) / "bin"
+
+
+def call(program, *arguments, status=0, **options):
+    done = subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    assert "internal error" not in done.stderr
+    return done
+
+
+def save_arrays(path, arrays):
+    """Like numpy.savez, which cannot take an array named 'file'."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(name + ".npy", "w") as member:
+                np.lib.format.write_array(member, np.asarray(array))
+
+
+class Library:
+    def __init__(self, path):
+        self.path = path
+
+    def _call(self, inputs, flags, status):
+        given, results = self.path.with_suffix(".in.npz"), self.path.with_suffix(".out.npz")
+        save_arrays(given, inputs)
+        arguments = [self.path, "--inputs", given, "--outputs", results, *flags]
+        return call("doppio-run", *arguments, status=status), results
+
+    def run(self, inputs, repeat=1, threads=None, flags=()):
+        flags = ["--repeat", repeat, *(["--threads", threads] if threads else []), *flags]
+        with np.load(self._call(inputs, flags, 0)[1]) as results:
+            return dict(results)
+
+    def fails(self, inputs):
+        """The message of a call that must fail."""
+        return self._call(inputs, [], 1)[0].stderr
+
+
+class Compiler:
+    """A model is a path, a file's bytes, MLIR text or an onnx.ModelProto."""
+
+    call = staticmethod(call)
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.numbers = itertools.count()
+
+    def path_of(self, model):
+        if isinstance(model, str) and "func.func" in model:
+            content, suffix = model.encode(), ".mlir"
+        elif isinstance(model, str | Path):
+            return Path(model)
+        elif isinstance(model, bytes):
+            content, suffix = model, ".pb"
+        else:
+            content, suffix = model.SerializeToString(), ".onnx"
+        path = self.folder / f"model{next(self.numbers)}{suffix}"
+        path.write_bytes(content)
+        return path
+
+    def _compile(self, model, output, flags, status=0):
+        arguments = ["compile", self.path_of(model), "--verify-each", "-o", output, *flags]
+        return call("doppio", *arguments, status=status)
+
+    def compile(self, model, *flags):
+        output = self.folder / f"library{next(self.numbers)}.so"
+        self._compile(model, output, flags)
+        return Library(output)
+
+    def refuses(self, model, *flags):
+        """The message of a compilation that must fail, and leave no file."""
+        message = self._compile(model, self.folder / "refused.so", flags, status=1).stderr
+        assert not list(self.folder.glob("refused.*"))
+        return message
+
+    def ir(self, model, stage, *flags):
+        return self._compile(model, "-", ["--emit", "mlir", "--stop-after", stage, *flags]).stdout
+
+
+@pytest.fixture
+def doppio(tmp_path):
+    return Compiler(tmp_path)

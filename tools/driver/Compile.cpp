@@ -1,0 +1,109 @@
+#include "tools/driver/Compile.h"
+
+#include "codegen/cpu/Target.h"
+#include "codegen/library/Link.h"
+#include "codegen/library/MachineCode.h"
+#include "ir/Error.h"
+#include "ir/Locations.h"
+#include "tools/driver/Header.h"
+#include "tools/driver/OutputFile.h"
+#include "tools/driver/Stages.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+
+namespace doppio::driver {
+
+/// On the module: the last stage that has run, so that printed IR compiles on from there.
+static constexpr llvm::StringLiteral kStageAttribute = "net.stage";
+
+static const Stage &stageNamed(StringRef name) {
+  if (const Stage *stage = findStage(name))
+    return *stage;
+  fail("there is no stage '{0}'; the stages are {1}", name,
+       llvm::join(llvm::map_range(stages(), [](const Stage &stage) { return stage.name; }), ", "));
+}
+
+static void runStages(ModuleOp module, const Stage &last, const CompileOptions &options) {
+  std::string errors;
+  ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
+    std::string message = withNode(diagnostic.getLocation(), diagnostic.str());
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      options.source.warn(message);
+    else if (errors.empty())
+      errors = message;
+  });
+  auto done = module->getAttrOfType<StringAttr>(kStageAttribute);
+  for (const Stage *stage = &stageNamed(done ? done.getValue() : "import"); stage++ < &last;) {
+    PassManager passes(module.getContext());
+    passes.enableVerifier(options.verifyEach);
+    options.instrument(passes);
+    stage->addPasses(passes);
+    if (failed(passes.run(module)))
+      fail("{0}", errors);
+    module->setAttr(kStageAttribute, StringAttr::get(module.getContext(), stage->name));
+  }
+}
+
+static void writeText(ModuleOp module, StringRef name, const CompileOptions &options) {
+  SmallString<0> text;
+  llvm::raw_svector_ostream os(text);
+  if (options.emit == Emit::Mlir) {
+    OpPrintingFlags flags;
+    module->print(os, options.keepWeights ? flags : flags.elideLargeResourceString(0));
+    os << '\n';
+  } else {
+    codegen::writeMachineCode(module, name,
+                              options.emit == Emit::LlvmIr ? codegen::CodeFormat::LlvmIr
+                                                           : codegen::CodeFormat::Assembly,
+                              os);
+  }
+  OutputFile file(options.output);
+  file.write(text);
+  file.commit();
+}
+
+static void writeLibrary(ModuleOp module, StringRef name, StringRef path) {
+  SmallString<128> headerPath(path);
+  llvm::sys::path::replace_extension(headerPath, "h");
+  if (headerPath == path)
+    fail("the library cannot be named '{0}', since its header is", path);
+  OutputFile library(path), header(headerPath);
+  header.write(headerText(codegen::Manifest::of(module), name));
+  library.produce([&](StringRef file) { codegen::writeSharedLibrary(module, name, file); });
+  library.commit();
+  header.commit();
+}
+
+void compile(const CompileOptions &options) {
+  const Stage &last = options.emit == Emit::Mlir ? stageNamed(options.stopAfter) : stages().back();
+  for (const std::string &input : {options.source.model, options.source.init})
+    OutputFile::requireDifferent(options.output, input);
+
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.loadDialect<net::NetDialect>();
+  context.printOpOnDiagnostic(false);
+  net::CpuAttr cpu = codegen::describeCpu(&context, options.triple, options.cpu);
+
+  OwningOpRef<ModuleOp> module = frontend::importModel(context, options.source);
+  Attribute given = module.get()->getAttr(net::kTargetAttribute);
+  if (!given)
+    module.get()->setAttr(net::kTargetAttribute, cpu);
+  else if (given != cpu && !(options.cpu.empty() && options.triple.empty()))
+    fail("this IR is already laid out for another CPU");
+  runStages(*module, last, options);
+
+  std::string name = modelName(
+      !options.name.empty()
+          ? StringRef(options.name)
+          : llvm::sys::path::stem(options.output == "-" ? options.source.model : options.output));
+  if (options.emit == Emit::SharedLibrary)
+    writeLibrary(*module, name, options.output);
+  else
+    writeText(*module, name, options);
+}
+
+} // namespace doppio::driver

@@ -1,0 +1,39 @@
+#ifndef DOPPIO_TOOLS_DRIVER_COMPILE_H
+#define DOPPIO_TOOLS_DRIVER_COMPILE_H
+
+#include "frontend/Import.h"
+
+namespace mlir {
+class PassManager;
+} // namespace mlir
+
+namespace doppio::driver {
+
+enum class Emit : uint8_t { SharedLibrary, Mlir, LlvmIr, Assembly };
+
+struct CompileOptions {
+  frontend::ImportOptions source;
+  /// "-" is standard output.
+  std::string output;
+  /// Of the model, in the library's exports. By default the output file's.
+  std::string name;
+  /// By default this machine's.
+  std::string triple, cpu;
+
+  Emit emit = Emit::SharedLibrary;
+  /// With Emit::Mlir: the last stage to run, and whether to print the weights.
+  std::string stopAfter = "buffers";
+  bool keepWeights = false;
+
+  /// Checks the IR after every pass, and not only after the import.
+  bool verifyEach = false;
+  /// Called before each stage runs, to add instrumentation.
+  std::function<void(mlir::PassManager &)> instrument = [](mlir::PassManager &) {};
+};
+
+/// Throws ModelError, and then has changed no file.
+void compile(const CompileOptions &options);
+
+} // namespace doppio::driver
+
+#endif

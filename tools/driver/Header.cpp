@@ -1,0 +1,57 @@
+#include "tools/driver/Header.h"
+
+#include "runtime/Embedded.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace doppio::driver {
+
+std::string modelName(StringRef text) {
+  std::string name;
+  for (char c : text)
+    name += isAlnum(c) ? c : '_';
+  bool isClear = !name.empty() && isAlpha(name.front()) && !StringRef(name).starts_with("doppio");
+  return isClear ? name : "net_" + name;
+}
+
+/// Text from a model, such that it can neither end a C comment nor hold a trigraph or a line break.
+static std::string commentSafe(StringRef text) {
+  std::string safe;
+  for (char c : text) {
+    char last = safe.empty() ? ' ' : safe.back();
+    bool joins =
+        (last == '*' && c == '/') || (last == '/' && c == '*') || (last == '?' && c == '?');
+    if (!isPrint(c) || c == '\\' || joins)
+      safe += "\\x" + utohexstr(static_cast<unsigned char>(c), /*LowerCase=*/true, 2);
+    else
+      safe += c;
+  }
+  return safe;
+}
+
+std::string headerText(const codegen::Manifest &manifest, StringRef name) {
+  std::string text(runtime::publicHeader());
+  raw_string_ostream os(text);
+  auto line = [&](StringRef role, StringRef tensor, mlir::Type type) {
+    os << " *   " << role << ' '
+       << commentSafe(("'" + tensor + "' " + TensorSpec::of(type).str()).str()) << '\n';
+  };
+  os << "\n/* The model " << name << ".\n";
+  for (const codegen::Manifest::Entry &entry : manifest.entries) {
+    os << " *\n * Entry \"" << commentSafe(entry.name) << "\"\n";
+    for (auto [input, type] : zip(entry.inputs, entry.type.getInputs()))
+      line("input ", input, type);
+    for (auto [result, type] : zip(entry.results, entry.type.getResults()))
+      line("result", result, type);
+  }
+  if (!manifest.states.empty())
+    os << " *\n * Kept between calls\n";
+  for (const codegen::Manifest::State &state : manifest.states)
+    line("state ", state.name, state.type);
+  os << " */\n#ifdef __cplusplus\nextern \"C\"\n#endif\nconst doppio_model *" << name
+     << "_model(void);\n";
+  return text;
+}
+
+} // namespace doppio::driver
