@@ -33,6 +33,7 @@ typedef struct doppio_rt_frame {
   void *const *state;
   void *arena;
   void *threads; /* opaque to generated code, which hands it to doppio_rt_parallel */
+  void *call;    /* likewise, for the functions below that take it */
 } doppio_rt_frame;
 
 /* `plan` and `run` return null, or a static message that says why the call cannot be made. */
@@ -78,6 +79,23 @@ const struct doppio_model *doppio_rt_model(void);
  * are worth handing to a thread. Neighbouring tasks share data. */
 void doppio_rt_parallel(void *threads, doppio_rt_kernel kernel, void *arguments, int64_t count,
                         int64_t grain);
+
+/* Memory whose size data decides. Makes the instance's slot of that number hold at least `bytes`,
+ * aligned as the arena is, and keeps its content. Slots grow geometrically. Null on failure, and
+ * only then. */
+void *doppio_rt_reserve(void *call, int64_t slot, int64_t bytes);
+
+/* Hands over a result for one of whose sizes `plan` wrote -1, since data decides it. `data` lasts
+ * only until this returns. Returns null or a message, as `run` does. */
+const char *doppio_rt_set_result(void *call, int64_t index, const int64_t *sizes, const void *data);
+
+/* Sums `count` floats of `bits` bits, in place, over all ranks. Returns null or a message. */
+const char *doppio_rt_all_reduce(void *call, void *data, int64_t count, int64_t bits);
+
+/* Writes the positions of `keys` in sorted order. Keys have 64 bits and DLPack's `type_code`; NaN
+ * is the largest. Equal keys keep their order, also when `descending`. */
+void doppio_rt_argsort(const void *keys, int64_t type_code, int64_t count, int64_t descending,
+                       int64_t *out_positions);
 
 #pragma GCC visibility pop
 
