@@ -84,7 +84,7 @@ static std::optional<Format> detectText(StringRef text) {
     fail("this is an HTML page, not a model; the download probably gave the page about the file");
   if (first == "{")
     fail("this is a JSON file, not a model");
-  if (is_contained({"module", "func.func", "net.state", "\"builtin.module\""}, first))
+  if (is_contained({"!", "module", "func.func", "net.state", "\"builtin.module\""}, first))
     return Format::Mlir;
 
   // In protobuf's text format, the first field that is a message tells the schema.

@@ -70,7 +70,7 @@ Window readWindow(const Node &node, ArrayRef<int64_t> size) {
           .after = toShape(ArrayRef(pads).drop_front(axes))};
 }
 
-void applySamePadding(const Node &node, Window &window, const Tensor &x) {
+static void applySamePadding(const Node &node, Window &window, const Tensor &x) {
   for (auto [size, stride, dilation] : zip_equal(window.size, window.strides, window.dilations)) {
     if (dilation != 1)
       node.refuse("legacy_pad", "the window is dilated");
@@ -79,6 +79,30 @@ void applySamePadding(const Node &node, Window &window, const Tensor &x) {
       node.refuse("legacy_pad", "the stride exceeds the window by more than 1");
   }
   padToSame(window, x, /*oddAtEnd=*/true);
+}
+
+/// Caffe rounds the number of windows up, and pads both sides by the amount given for the first.
+static void applyCaffeRounding(const Node &node, Window &window, const Tensor &x) {
+  window.after = window.before;
+  window.roundUp = true;
+  for (auto [axis, size, stride] : enumerate(window.size, window.strides)) {
+    Size extent = x.size(static_cast<int64_t>(axis) + 2);
+    // Without padding, Caffe2 keeps even a last window that holds no element.
+    if (window.before[axis] == 0 && stride > size)
+      node.builder().require(Predicate::Lt, ceilDiv(extent - size, stride) * stride, extent,
+                             "with 'legacy_pad' = 3, the last window lies outside the input");
+  }
+}
+
+void fitWindow(const Node &node, Window &window, const Tensor &x) {
+  if (readLegacyPad(node) == LegacyPad::Same)
+    return applySamePadding(node, window, x);
+  if (readLegacyPad(node) == LegacyPad::CaffePooling)
+    return applyCaffeRounding(node, window, x);
+  for (int64_t axis = 0; axis < x.rank() - 2; ++axis)
+    node.builder().require(Predicate::Ge,
+                           window.before[axis] + x.size(axis + 2) + window.after[axis],
+                           extentOf(window, axis), "the padded input is smaller than the window");
 }
 
 } // namespace doppio::frontend::caffe2

@@ -22,8 +22,9 @@ LegacyPad readLegacyPad(const Node &node);
 /// The strides, the dilations and the explicit padding, around a window of the given size.
 Window readWindow(const Node &node, llvm::ArrayRef<int64_t> size);
 
-/// Sets the padding that `legacy_pad` = 2 asks for. `x` has its channels first.
-void applySamePadding(const Node &node, Window &window, const Tensor &x);
+/// Sets the padding that `legacy_pad` asks for, and makes sure that the window fits `x`, which has
+/// its channels first.
+void fitWindow(const Node &node, Window &window, const Tensor &x);
 
 } // namespace doppio::frontend::caffe2
 

@@ -11,11 +11,7 @@ using Unary = Tensor (*)(const Tensor &);
 using Binary = Tensor (*)(const Operand &, const Operand &);
 
 static Tensor secondOperand(Node &node) {
-  if (node.flag("broadcast"))
-    return layAgainst(node, node.input(1), node.input(0));
-  if (node.integer("axis", -1) != -1)
-    node.refuse("axis", "it needs 'broadcast' = 1");
-  return node.input(1);
+  return node.flag("broadcast") ? layAgainst(node, node.input(1), node.input(0)) : node.input(1);
 }
 
 static Tensor divide(Node &node) {

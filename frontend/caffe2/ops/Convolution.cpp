@@ -26,8 +26,7 @@ static Tensor optionalBias(Node &node) { return node.hasInput(2) ? node.input(2)
 static Tensor convolution(Node &node) {
   Tensor x = toChannelsFirst(node, node.floatInput(0)), weights = readWeights(node);
   Window window = readFilterWindow(node, sizesFrom(weights, 2));
-  if (readLegacyPad(node) == LegacyPad::Same)
-    applySamePadding(node, window, x);
+  fitWindow(node, window, x);
   return toNodeOrder(node,
                      convolve(x, weights, optionalBias(node), window, node.count("group", 1, 1)));
 }
@@ -108,8 +107,7 @@ static Tensor locallyConnected(Node &node) {
   Shape patch = sizesFrom(weights, axes + 1);
   Window window =
       readFilterWindow(node, llvm::ArrayRef(patch).slice(node.channelsLast() ? 0 : 1, axes));
-  if (readLegacyPad(node) == LegacyPad::Same)
-    applySamePadding(node, window, x);
+  fitWindow(node, window, x);
 
   Tensor patches = toChannelsFirst(node, extractPatches(node, x, window));
   Shape perWindow = join({sizesFrom(patches, 2), {weights.size(axes)}});

@@ -10,12 +10,15 @@ static int64_t readAxisOrChannels(Node &node) {
   return node.has("axis") ? node.integer("axis") : node.channelsLast() ? 3 : 1;
 }
 
+/// Caffe2 reads `add_axis` only beside `axis`.
+static bool addsAxis(Node &node) { return node.has("axis") && node.flag("add_axis"); }
+
 static Results concatenate(Node &node) {
   int64_t axis = readAxisOrChannels(node);
   llvm::SmallVector<Tensor> parts = node.inputs();
   Shape sizes;
   for (Tensor &part : parts) {
-    if (node.flag("add_axis"))
+    if (addsAxis(node))
       part = unsqueeze(part, {axis});
     sizes.push_back(part.size(axis));
   }
@@ -43,7 +46,7 @@ static Results split(Node &node) {
   Results results;
   for (auto [start, size] : llvm::zip_first(llvm::drop_end(starts), sizes)) {
     Tensor part = slice(x, axis, start, size);
-    results.blobs.emplace_back(node.flag("add_axis") ? squeeze(part, {axis}) : part);
+    results.blobs.emplace_back(addsAxis(node) ? squeeze(part, {axis}) : part);
   }
   return results;
 }

@@ -6,19 +6,6 @@
 
 namespace doppio::frontend::caffe2 {
 
-/// Caffe rounds the number of windows up, and pads both sides by the amount given for the first.
-static void applyCaffeRounding(Node &node, Window &window, const Tensor &x) {
-  window.after = window.before;
-  window.roundUp = true;
-  for (auto [axis, size, stride] : llvm::enumerate(window.size, window.strides)) {
-    Size extent = x.size(static_cast<int64_t>(axis) + 2);
-    // Without padding, Caffe2 keeps even a last window that holds no element.
-    if (window.before[axis] == 0 && stride > size)
-      node.builder().require(Predicate::Lt, ceilDiv(extent - size, stride) * stride, extent,
-                             "with 'legacy_pad' = 3, the last window lies outside the input");
-  }
-}
-
 static Window readPoolingWindow(Node &node, const Tensor &x) {
   std::optional<Ints> size = readPerAxis(node, "kernel", x.rank() - 2, 1);
   if (!size)
@@ -29,10 +16,7 @@ static Window readPoolingWindow(Node &node, const Tensor &x) {
   for (auto [extent, before, after] : llvm::zip_equal(*size, window.before, window.after))
     if (std::max(before.value(), after.value()) >= extent)
       fail("the padding must be smaller than the kernel, {0}", toString(toShape(*size)));
-  if (readLegacyPad(node) == LegacyPad::Same)
-    applySamePadding(node, window, x);
-  if (readLegacyPad(node) == LegacyPad::CaffePooling)
-    applyCaffeRounding(node, window, x);
+  fitWindow(node, window, x);
   return window;
 }
 

@@ -62,7 +62,7 @@ struct EndAxes {
   }
 
   Tensor average() const {
-    return lengths ? total() / convert(lengths, matrix.element()) : mean(matrix, {axis});
+    return lengths ? total() / convert(lengths, matrix.element()) : meanOrZero(matrix, {axis});
   }
 
   // The first element counts even for a length of 0.
