@@ -1,0 +1,126 @@
+"""Files that are no models, and the flags that give inputs their types."""
+
+import gzip
+import io
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+NET = b'op { input: "x" output: "y" type: "Abs" }'
+
+
+def onnx_model() -> bytes:
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [2]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Abs", ["x"], ["y"])], "graph", [x], [y])
+    return helper.make_model(graph).SerializeToString()
+
+
+def archive(member: str) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as file:
+        file.writestr(member, "")
+    return content.getvalue()
+
+
+def nested(*tags: int, innermost: bytes) -> bytes:
+    """A protobuf string inside messages, each the only field of the one around it."""
+    for tag in reversed(tags):
+        innermost = bytes([tag << 3 | 2, len(innermost)]) + innermost
+    return innermost
+
+
+NOT_MODELS = {
+    "empty": b"",
+    "truncated": onnx_model()[:-20],
+    "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
+    "HTML page": b"\n<!DOCTYPE html>\n<title>Sign in</title>",
+    "JSON": b'{"error": "not found"}',
+    "PyTorch checkpoint": archive("model/data.pkl"),
+    "Python pickle": pickle.dumps({"weight": 1}, protocol=2),
+    "zip archive": archive("model.onnx"),
+    ".npz file": archive("x.npy"),
+    "safetensors": (2).to_bytes(8, "little") + b"{}",
+    "gzip": gzip.compress(onnx_model()),
+    "ONNX tensor": numpy_helper.from_array(np.ones(2)).SerializeToString(),
+    "ONNX as text": b'ir_version: 8\ngraph { name: "g" }',
+    "first Caffe": b'name: "AlexNet"\nlayer { type: "Data" }',
+    "Caffe2 plan": nested(2, 2, 4, innermost=b"Relu"),
+    "plans are not supported": b"network { " + NET + b" }",
+    "UTF-16": NET.decode().encode("utf-16"),
+    "not an ONNX model": b"Dear reader, this op is no net.",
+}
+
+
+@pytest.mark.parametrize("kind", NOT_MODELS)
+def test_a_file_is_named_for_what_it_is(doppio, kind):
+    assert kind in doppio.refuses(NOT_MODELS[kind])
+
+
+def test_a_path_that_is_no_file(doppio, tmp_path):
+    assert "does not exist" in doppio.refuses(tmp_path / "absent.onnx")
+    assert "a folder" in doppio.refuses(tmp_path)
+
+
+def test_the_init_net_is_examined_too(doppio, tmp_path):
+    init = tmp_path / "init_net.pb"
+    init.write_bytes(NOT_MODELS["Git LFS pointer"])
+    assert f"--init {init}: this is a Git LFS pointer" in doppio.refuses(NET, "--init", str(init))
+
+
+def test_flags_that_do_not_fit_the_format(doppio):
+    assert "--init is for Caffe2" in doppio.refuses(onnx_model(), "--init", "init_net.pb")
+    assert "but this is an ONNX model" in doppio.refuses(onnx_model(), "--format", "caffe2")
+
+
+def test_imported_ir_compiles(doppio):
+    library = doppio.compile(doppio.ir(onnx_model(), "import").encode())
+    assert library.run({"x": np.float32([-1, 2])})["y"].tolist() == [1, 2]
+
+
+def test_a_fault_in_ir_has_its_place(doppio):
+    assert "line 2, column 3" in doppio.refuses(b"module {\n  net.nonsense\n}")
+
+
+def test_a_declared_name_may_hold_punctuation(doppio):
+    name = "scope/x:0,[a b]"
+    library = doppio.compile(
+        NET.replace(b'"x"', f'"{name}"'.encode()), "--input", f"{name}: int32[ n, 2 ]"
+    )
+    assert library.run({name: np.int32([[-1, 2]])})["y"].tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("declarations", "cause"),
+    [
+        ([], "the type of input 'x' is unknown"),
+        (["x"], "not a name, a colon and a type"),
+        (["x:f32[2"], "not a name, a colon and a type"),
+        (["x:real[2]"], "'real' is not an element type"),
+        (["x:f32[-1]"], "the size '-1' is neither"),
+        (["x:f32[1x3]"], "the size '1x3' is neither"),
+        (["x:f32[99999999999999999999]"], "too large"),
+        (["x:f32[2]", "x:f32[3]"], "two types"),
+        (["z:f32[2]"], "'z', which is not an input of the model; its inputs are 'x'"),
+    ],
+)
+def test_bad_declarations(doppio, declarations, cause):
+    flags = [word for declaration in declarations for word in ("--input", declaration)]
+    assert cause in doppio.refuses(NET, *flags)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_types_come_from_arrays_unless_declared(doppio, tmp_path, save):
+    arrays = tmp_path / "arrays.npz"
+    save(arrays, x=np.ones((2, 3), np.int16), notes=np.array(["no tensor"]))
+    flags = ["--inputs-like", str(arrays)]
+    assert "tensor<2x3xi16>" in doppio.ir(NET, "import", *flags)
+    assert "tensor<f64>" in doppio.ir(NET, "import", *flags, "--input", "x:f64[]")
+
+
+def test_arrays_that_cannot_be_read(doppio, tmp_path):
+    arrays = tmp_path / "arrays.npz"
+    arrays.write_bytes(b"no archive")
+    assert f"--inputs-like {arrays}" in doppio.refuses(NET, "--inputs-like", str(arrays))
