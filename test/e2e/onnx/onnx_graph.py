@@ -1,0 +1,103 @@
+"""Builds a model of many small nodes, and compares its library with ONNX Runtime."""
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+
+def ints(*values):
+    return np.array(values, np.int64)
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+class Graph:
+    """Every value that no node reads is an output, and is named after its node."""
+
+    def __init__(self, opset=21):
+        self.opset = opset
+        self.random = np.random.default_rng(0)
+        self.inputs, self.nodes, self.initializers = {}, [], []
+
+    def input(self, *shape, dtype=np.float32, low=-2, high=2):
+        """A size may be a name, whose values `check` is given."""
+        name = f"input{len(self.inputs)}"
+        self.inputs[name] = (shape, np.dtype(dtype), low, high)
+        return name
+
+    def weight(self, *shape, low=-1, high=1):
+        return self.random.uniform(low, high, shape).astype(np.float32)
+
+    def op(self, kind, *inputs, outputs=1, **attributes):
+        """An input is a value's name, an array for an initializer, or None."""
+        settings = ",".join(f"{key}={value}" for key, value in attributes.items())
+        names = [f"{len(self.nodes)}.{i} {kind}({settings})"[:180] for i in range(outputs)]
+        self.nodes.append(helper.make_node(kind, map(self._name, inputs), names, **attributes))
+        return names[0] if outputs == 1 else names
+
+    def _name(self, value):
+        if value is None or isinstance(value, str):
+            return value or ""
+        name = f"constant{len(self.initializers)}"
+        self.initializers.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def model(self):
+        read = {name for node in self.nodes for name in node.input}
+        outputs = [name for node in self.nodes for name in node.output if name not in read]
+        inputs = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
+            for name, (shape, dtype, _, _) in self.inputs.items()
+        ]
+        results = [onnx.ValueInfoProto(name=name) for name in outputs]
+        graph = helper.make_graph(self.nodes, "test", inputs, results, self.initializers)
+        opsets = [helper.make_opsetid("", self.opset)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def feeds(self, **sizes):
+        arrays = {}
+        for name, (shape, dtype, low, high) in self.inputs.items():
+            draw = self.random.uniform if dtype.kind == "f" else self.random.integers
+            arrays[name] = np.asarray(draw(low, high, [sizes.get(s, s) for s in shape]), dtype)
+        return arrays
+
+    def check(self, doppio, *all_sizes, reference=False):
+        """Compiles once, and runs for each dict of sizes.
+
+        `reference` picks ONNX's own evaluator, for what ONNX Runtime lacks.
+        """
+        model = self.model()
+        library = doppio.compile(model)
+        oracle = ReferenceEvaluator(model) if reference else _session(model)
+        for sizes in all_sizes or [{}]:
+            feeds = self.feeds(**sizes)
+            wanted = zip(model.graph.output, oracle.run(None, feeds), strict=True)
+            assert_results(library.run(feeds), {output.name: want for output, want in wanted})
+
+
+def _session(model):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def assert_results(results, wanted):
+    """Names all results that differ."""
+    wrong = []
+    for name, want in wanted.items():
+        got = results[name]
+        if (got.dtype, got.shape) != (want.dtype, want.shape):
+            wrong.append(f"{name}: {got.dtype}{got.shape} is not {want.dtype}{want.shape}")
+        elif not (
+            np.allclose(got, want, rtol=1e-3, atol=1e-4, equal_nan=True)
+            if want.dtype.kind == "f"
+            else np.array_equal(got, want)
+        ):
+            wrong.append(f"{name}: {got.ravel()[:6]}... is not {want.ravel()[:6]}...")
+    assert not wrong, "\n".join(wrong)
