@@ -1,0 +1,33 @@
+"""The programs in examples/, built as scripts/example builds them."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+LIFE = Path(__file__).resolve().parent.parent / "examples/life"
+CLANG = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin/clang"
+
+
+def next_generation(board):
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(board, 1), (3, 3))
+    neighbours = windows.sum(axis=(2, 3)) - board
+    return (neighbours == 3) | (board & (neighbours == 2))
+
+
+def test_life_follows_the_rules(doppio, tmp_path):
+    library, program = tmp_path / "life.so", tmp_path / "life"
+    flags = ["--init", LIFE / "weights.pbtxt", "--input", "board:f32[1,1,height,width]"]
+    doppio.call("doppio", "compile", LIFE / "net.pbtxt", *flags, "-o", library)
+    subprocess.run([CLANG, LIFE / "main.c", "-I", tmp_path, library, "-o", program], check=True)
+
+    shown = subprocess.check_output([program], text=True).split("generation")[1:]
+    first, *later = (np.array([list(row) for row in text.split()[1:]]) == "#" for text in shown)
+    assert len(later) == 2
+    board = first
+    for got in later:
+        for _ in range(4):
+            board = next_generation(board)
+        assert board.any()
+        np.testing.assert_array_equal(got, board)
