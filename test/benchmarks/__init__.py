@@ -1,0 +1,1 @@
+"""Times doppio beside other runtimes. scripts/benchmark runs it; see docs/benchmarks.md."""

@@ -1,0 +1,1 @@
+"""The nets, in PyTorch. Only child processes import these modules."""

@@ -1,0 +1,1 @@
+"""Other runtimes, each as a program that answers to the flags of doppio-run."""

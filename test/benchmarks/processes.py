@@ -1,0 +1,28 @@
+"""Starts child processes, which do all of the real work."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.failure import BenchmarkError
+
+Command = Sequence[str | Path]
+
+
+def python_module(name: str) -> Command:
+    return [sys.executable, "-m", name]
+
+
+def require_success(command: Command, status: int, messages: str) -> None:
+    if status != 0:
+        shown = shlex.join(map(str, command))
+        raise BenchmarkError(f"{shown} ended with status {status}:\n{messages.rstrip()}")
+
+
+def run(command: Command) -> str:
+    """Returns the output of a command that must succeed."""
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    require_success(command, done.returncode, done.stderr)
+    return done.stdout
