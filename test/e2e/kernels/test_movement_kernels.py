@@ -1,0 +1,81 @@
+"""Movements alone and in combination, where their index maps compose inside one kernel."""
+
+import itertools
+
+import numpy as np
+import pytest
+from primitives import Net, size
+
+SIZES = [{"n": n} for n in [0, 1, 5, 8, 19]]
+
+
+def transposed(net, x):
+    return net.transpose(x, [1, 0])
+
+
+def refolded(net, x):
+    return net.reshape(x, x.shape[::-1])
+
+
+def reversed_by_twos(net, x):
+    rows, columns = x.shape
+    return net.slice(
+        x, [0, size("{} - 1", columns)], [1, -2], [rows, size("({} + 1) // 2", columns)]
+    )
+
+
+def padded(net, x):
+    return net.pad(x, [1, 2], [1, 1], [size("{} + 3", s) for s in x.shape], fill=7)
+
+
+def spread_and_cropped(net, x):
+    return net.pad(x, [0, -1], [1, 3], [x.shape[0], size("2 * {}", x.shape[1])])
+
+
+def doubled(net, x):
+    return net.concat([x, net.map("neg", x)], 1)
+
+
+MOVES = [transposed, refolded, reversed_by_twos, padded, spread_and_cropped, doubled]
+
+
+@pytest.mark.parametrize("columns", [21, "n"])
+def test_all_pairs(doppio, columns):
+    net = Net()
+    for first, second in itertools.product(MOVES, repeat=2):
+        second(net, net.map("abs", first(net, net.input(6, columns))))
+    net.check(doppio, *(SIZES if columns == "n" else []))
+
+
+def test_transposes(doppio):
+    net = Net()
+    for dtype, order in itertools.product(["float32", "bool"], itertools.permutations(range(3))):
+        net.transpose(net.input(9, "n", 17, dtype=dtype), order)
+    net.check(doppio, *SIZES)
+
+
+def test_gather_clamps_its_indices(doppio):
+    net = Net()
+    for axis, indices in itertools.product([0, 1], [[], [3], [2, "n"]]):
+        rows = net.gather(padded(net, net.input(3, 10)), net.input(*indices, dtype="int64"), axis)
+        net.map("neg", rows)
+    net.gather(net.input(5), net.given(np.array([-(2**63), 2**63 - 1, 2**32])), 0)
+    net.check(doppio, *SIZES)
+
+
+def test_scatter_drops_indices_out_of_range(doppio):
+    net = Net()
+    indices = net.input("n", dtype="int64")
+    for combine in ["sum", "product", "max", "min", "replace"]:
+        net.scatter(combine, net.input(5, 11), indices, net.input("n", 11), 0)
+        net.scatter(combine, net.input(3, 5), indices, net.input(3, "n"), 1)
+    net.check(doppio, *SIZES)
+
+
+def test_empty_operands(doppio):
+    net = Net()
+    empty = net.input(2, 0)
+    net.concat([empty, net.input(2, "n"), empty], 1)
+    padded(net, empty)
+    net.gather(net.input("n", 4), net.iota("n"), 0)
+    net.check(doppio, *SIZES)

@@ -1,0 +1,114 @@
+"""Matmul and convolution around the edges of tiles, panels, blocks and threads."""
+
+import itertools
+
+import pytest
+from primitives import Net
+
+CPUS = ["native", "x86-64"]
+
+
+def layers(net):
+    """Products with epilogues that stay in registers, and that do not."""
+    for rows, depth, columns in [(1, 5, 1), (1, 64, 70), (5, 3, 8), (13, 7, 17), (301, 12, 33)]:
+        y = net.matmul(net.input(rows, depth), net.weight(depth, columns))
+        net.map("tanh" if rows == 13 else "relu", net.map("add", y, net.weight(columns)))
+    net.softmax(net.matmul(net.input(31, 700), net.input(700, 130)), 1)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_matmul_at_fixed_sizes(doppio, cpu):
+    net = Net()
+    layers(net)
+    net.check(doppio, flags=["--cpu", cpu], threads=(1, 3))
+
+
+@pytest.mark.parametrize("cpu", ["x86-64-v2", "x86-64-v4"])
+def test_compiles_for_other_cpus(doppio, cpu):
+    net = Net()
+    layers(net)
+    assembly = doppio.call(
+        "doppio", "compile", doppio.path_of(net.text()), "--cpu", cpu, "--emit", "asm", "-o", "-"
+    ).stdout
+    assert ("%zmm" in assembly) == (cpu == "x86-64-v4")
+    assert "%ymm" not in assembly or cpu == "x86-64-v4"
+
+
+def test_matmul_at_run_time_sizes(doppio):
+    net = Net()
+    a, b = net.input("m", "k"), net.input("k", "n")
+    net.map("add", net.matmul(a, b), net.input("n"))
+    net.matmul(net.input(2, "m", "k"), net.transpose(net.input(2, "n", "k"), [0, 2, 1]))
+    net.matmul(net.transpose(b, [1, 0]), net.input("k", 24))
+    sizes = [(0, 2, 2), (2, 0, 2), (2, 2, 0), (1, 1, 1), (300, 9, 50)]
+    sizes += [(m, m + 1, 2 * m + 3) for m in range(2, 10)]
+    net.check(doppio, *(dict(zip("mkn", each, strict=True)) for each in sizes), threads=(3,))
+
+
+def test_matmul_element_types(doppio):
+    net = Net()
+    for dtype in ["int8", "int32", "int64", "float16", "float64"]:
+        net.matmul(net.input(7, 5, dtype=dtype), net.weight(5, 19, dtype=dtype))
+    net.check(doppio)
+
+
+def test_matmul_reads_views_in_place(doppio):
+    net = Net()
+    x, w = net.input(9, 9), net.weight(9, 9)
+    net.matmul(net.slice(x, [8, 8], [-2, -1], [5, 9]), w)
+    net.matmul(net.broadcast(net.input(7, 1), [7, 9]), w)
+    flipped = net.transpose(x, [1, 0])
+    net.map("add", net.matmul(flipped, w), flipped)
+    net.check(doppio)
+
+
+# The input's spatial sizes, the filter's shape, strides, dilations and groups.
+CONVOLUTIONS = [
+    (["n + 4"], [3, 5, 17], [1], [2], 1),
+    ([9, "n + 4"], [3, 3, 3, 16], [2, 2], [1, 1], 1),
+    ([7, 7], [1, 1, 20, 33], [2, 1], [1, 1], 1),
+    ([6, "n + 4"], [2, 4, 3, 18], [3, 2], [1, 1], 2),
+    ([6, "n + 4"], [3, 3, 1, 19], [1, 2], [2, 1], 19),
+    ([6, 7], [5, 5, 1, 12], [1, 1], [1, 1], 4),
+    ([4, 3, 5], [2, 3, 2, 2, 9], [2, 1, 3], [1, 1, 2], 1),
+]
+
+
+@pytest.mark.parametrize("transposed", [False, True], ids=["conv", "conv_transpose"])
+def test_convolutions(doppio, transposed):
+    net = Net()
+    net.input("n")
+    for sizes, filter_shape, strides, dilations, groups in CONVOLUTIONS:
+        channels = filter_shape[-1] if transposed else filter_shape[-2] * groups
+        x = net.input("b", *("n" if isinstance(s, str) else s for s in sizes), channels)
+        x = net.pad(x, [0] * len(x.shape), [1] * len(x.shape), ["b", *sizes, channels], fill=1)
+        net.conv(x, net.weight(*filter_shape), strides, dilations, groups, transposed)
+    sizes = [{"b": b, "n": n} for b, n in [(0, 1), (1, 1), (3, 30)]]
+    net.check(doppio, *sizes, threads=(3,))
+
+
+def test_each_decomposition_of_conv_transpose(doppio):
+    net = Net()
+    for taps, stride in itertools.product([1, 2, 3, 4], [2, 3]):
+        net.conv(net.input(1, 5, 4), net.weight(taps, 3, 4), [stride], [1], 2, transposed=True)
+    net.check(doppio)
+
+
+def test_channels_first_layers_with_batch_norm(doppio):
+    net = Net()
+
+    def layer(x, filters):
+        y = net.conv(net.transpose(x, [0, 2, 1]), net.weight(1, x.shape[1], filters))
+        y = net.transpose(y, [0, 2, 1])
+        for name in ["add", "mul", "add"]:
+            y = net.map(name, y, net.weight(filters, 1))
+        return net.map("relu", y)
+
+    x = layer(net.input("n", 3, 11), 12)
+    both = net.concat([net.keep(x), net.map("add", x, layer(x, 12))], 1)
+    shuffled = net.transpose(net.reshape(both, ["n", 2, 12, 11]), [0, 2, 1, 3])
+    y = layer(net.reshape(shuffled, ["n", 24, 11]), 5)
+    net.reshape(net.pool("max", y, [1, 1, 3], [1, 1, 2], [1, 1, 1]), ["n", 25])
+    net.gather(y, net.input(2, 2, dtype="int64"), 1)
+    net.softmax(x, 1)
+    net.check(doppio, {"n": 1}, {"n": 3})
