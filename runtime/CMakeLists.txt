@@ -1,8 +1,8 @@
 # The runtime is built for the machines that run compiled models, not for the one that compiles
 # them. So it takes none of the project's flags, such as a sanitizer or -march=native.
 set(runtime_sources
-    block.c call.c cpu_count.c cpu_features.c error.c instance.c job.c model.c narrow_float.c
-    pool.c shared_object.c state.c tensor.c threads.c)
+    all_reduce.c argsort.c block.c call.c cpu_count.c cpu_features.c error.c instance.c job.c
+    model.c narrow_float.c pool.c shared_object.c slots.c state.c tensor.c threads.c)
 set(runtime_flags
     -std=c11 -D_GNU_SOURCE -O2 -fno-unroll-loops -fno-vectorize -fPIC -fno-plt -fvisibility=hidden
     -ffunction-sections -fdata-sections -fno-stack-protector -U_FORTIFY_SOURCE -fno-ident

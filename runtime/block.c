@@ -1,6 +1,7 @@
 #include "runtime/block.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -48,4 +49,18 @@ bool doppio_rt_grow(doppio_rt_block *block, size_t bytes) {
   size_t roomy = block->capacity + block->capacity / 2;
   doppio_rt_release(block);
   return (roomy > bytes && allocate(block, roomy)) || allocate(block, bytes);
+}
+
+bool doppio_rt_extend(doppio_rt_block *block, size_t bytes) {
+  if (bytes <= block->capacity)
+    return true;
+  doppio_rt_block larger;
+  size_t roomy = 2 * block->capacity;
+  if (!(roomy > bytes && allocate(&larger, roomy)) && !allocate(&larger, bytes))
+    return false;
+  if (block->capacity)
+    memcpy(larger.data, block->data, block->capacity);
+  doppio_rt_release(block);
+  *block = larger;
+  return true;
 }

@@ -20,9 +20,12 @@ void doppio_rt_release(doppio_rt_block *block);
 bool doppio_rt_grow(doppio_rt_block *block, size_t bytes);
 
 /* Makes room for `bytes`. Growing loses the contents. */
-static inline bool doppio_rt_reserve(doppio_rt_block *block, size_t bytes) {
+static inline bool doppio_rt_make_room(doppio_rt_block *block, size_t bytes) {
   return bytes <= block->capacity || doppio_rt_grow(block, bytes);
 }
+
+/* Makes room for `bytes`, and keeps the contents. On failure the block is unchanged. */
+bool doppio_rt_extend(doppio_rt_block *block, size_t bytes);
 
 /* The aligned offset that follows `bytes` at an aligned `offset`. Saturates at SIZE_MAX, which no
  * allocation satisfies. */

@@ -7,14 +7,7 @@
 
 #include <inttypes.h>
 
-typedef struct call {
-  doppio_instance *instance;
-  const doppio_tensor *inputs;
-  const doppio_tensor *results; /* null if all are held */
-  doppio_error *error;
-  const doppio_rt_entry *entry;
-  size_t arena_bytes, staging_bytes, held_bytes;
-} call;
+typedef doppio_rt_call call;
 
 /* ---- Sizes ----------------------------------------------------------------------------------- */
 
@@ -95,7 +88,19 @@ static bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes
 }
 
 static bool overlaps_held(const doppio_instance *instance, const void *data, size_t bytes) {
-  return overlap(data, bytes, instance->held.data, instance->held.capacity);
+  return overlap(data, bytes, instance->held.data, instance->held.capacity) ||
+         overlap(data, bytes, instance->held_late.data, instance->held_late.capacity);
+}
+
+static bool is_held(const doppio_rt_place *place) {
+  return place->kind == DOPPIO_RT_HELD || place->kind == DOPPIO_RT_HELD_LATE;
+}
+
+static bool data_decides(const doppio_rt_tensor *declared, const int64_t *planned_sizes) {
+  for (int64_t axis = 0; axis < declared->rank; ++axis)
+    if (planned_sizes[axis] < 0)
+      return true;
+  return false;
 }
 
 static bool is_dense_and_aligned(const doppio_tensor *tensor) {
@@ -110,11 +115,12 @@ static void stage(call *call, doppio_rt_place *place) {
   call->staging_bytes = doppio_rt_offset_after(place->offset, place->bytes);
 }
 
-static void hold(call *call, doppio_rt_place *place) {
+static void hold(call *call, doppio_rt_place *place, size_t bytes) {
   place->kind = DOPPIO_RT_HELD;
+  place->bytes = bytes;
   place->offset = call->held_bytes;
   /* An empty result takes room too, so that the caller never gets null data. */
-  call->held_bytes = doppio_rt_offset_after(place->offset, place->bytes ? place->bytes : 1);
+  call->held_bytes = doppio_rt_offset_after(place->offset, bytes ? bytes : 1);
 }
 
 static doppio_status place_input(call *call, int64_t index) {
@@ -145,7 +151,7 @@ static doppio_status check_apart_from_earlier_results(const call *call, int64_t 
   const doppio_rt_place *places = call->instance->result_places;
   void *const *data = call->instance->results;
   for (int64_t i = 0; i < index; ++i)
-    if (places[i].kind != DOPPIO_RT_HELD &&
+    if (!is_held(&places[i]) &&
         overlap(data[i], places[i].bytes, data[index], places[index].bytes) &&
         doppio_rt_is_dense(&call->results[i]) && doppio_rt_is_dense(&call->results[index]))
       return doppio_rt_fail(call->error, DOPPIO_INVALID_ARGUMENT, "results '%s' and '%s' overlap",
@@ -158,16 +164,19 @@ static doppio_status place_result(call *call, int64_t index, size_t first_size) 
   const doppio_rt_tensor *declared = &call->entry->results[index];
   const int64_t *sizes = instance->planned_sizes + first_size;
   doppio_rt_place *place = &instance->result_places[index];
-  *place = (doppio_rt_place){DOPPIO_RT_IN_PLACE, doppio_rt_dense_bytes(declared, sizes),
-                             .first_size = first_size};
+  *place = (doppio_rt_place){DOPPIO_RT_IN_PLACE, .first_size = first_size};
   if (!call->results || !call->results[index].data) {
-    hold(call, place);
+    if (data_decides(declared, sizes))
+      place->kind = DOPPIO_RT_HELD_LATE;
+    else
+      hold(call, place, doppio_rt_dense_bytes(declared, sizes));
     return DOPPIO_OK;
   }
 
   const doppio_tensor *given = &call->results[index];
   DOPPIO_RT_TRY(doppio_rt_check_type("result", declared, sizes, given, call->error));
   DOPPIO_RT_TRY(doppio_rt_check_buffer("result", declared, given, true, call->error));
+  place->bytes = doppio_rt_dense_bytes(declared, given->shape);
   void *data = instance->results[index] = doppio_rt_first_element(given);
   if (overlaps_held(instance, data, 1))
     return doppio_rt_fail(call->error, DOPPIO_INVALID_ARGUMENT,
@@ -213,10 +222,10 @@ __attribute__((cold)) static doppio_status fail_allocation(const call *call, uns
 
 static doppio_status fill_frame(const call *call) {
   doppio_instance *instance = call->instance;
-  if (!doppio_rt_reserve(&instance->arena, call->arena_bytes))
+  if (!doppio_rt_make_room(&instance->arena, call->arena_bytes))
     return doppio_rt_fail(call->error, DOPPIO_OUT_OF_MEMORY,
                           "cannot allocate %zu bytes for the arena", call->arena_bytes);
-  if (!doppio_rt_reserve(&instance->staging, call->staging_bytes))
+  if (!doppio_rt_make_room(&instance->staging, call->staging_bytes))
     return fail_allocation(call, DOPPIO_RT_STAGED, call->staging_bytes);
   for (int64_t i = 0; i < call->entry->num_inputs; ++i) {
     const doppio_rt_place *place = &instance->input_places[i];
@@ -227,7 +236,7 @@ static doppio_status fill_frame(const call *call) {
   }
 
   /* Only now may the last call's results go: they can be this call's inputs. */
-  if (!doppio_rt_reserve(&instance->held, call->held_bytes))
+  if (!doppio_rt_make_room(&instance->held, call->held_bytes))
     return fail_allocation(call, DOPPIO_RT_HELD, call->held_bytes);
   for (int64_t i = 0; i < call->entry->num_results; ++i) {
     const doppio_rt_place *place = &instance->result_places[i];
@@ -239,15 +248,48 @@ static doppio_status fill_frame(const call *call) {
   return DOPPIO_OK;
 }
 
+const char *doppio_rt_set_result(void *opaque_call, int64_t index, const int64_t *sizes,
+                                 const void *data) {
+  call *call = opaque_call;
+  doppio_instance *instance = call->instance;
+  const doppio_rt_tensor *declared = &call->entry->results[index];
+  doppio_rt_place *place = &instance->result_places[index];
+  size_t bytes = doppio_rt_dense_bytes(declared, sizes);
+  void *destination = instance->results[index];
+  if (place->kind == DOPPIO_RT_HELD_LATE) {
+    place->offset = call->held_late_bytes;
+    call->held_late_bytes = doppio_rt_offset_after(place->offset, bytes ? bytes : 1);
+    if (!doppio_rt_extend(&instance->held_late, call->held_late_bytes))
+      return doppio_rt_refuse(call, doppio_rt_fail(call->error, DOPPIO_OUT_OF_MEMORY,
+                                                   "cannot allocate %zu bytes for result '%s'",
+                                                   bytes, declared->name));
+    destination = instance->held_late.data + place->offset;
+  } else if (!is_held(place) &&
+             doppio_rt_check_type("result", declared, sizes, &call->results[index], call->error) !=
+                 DOPPIO_OK) {
+    doppio_rt_append(call->error,
+                     "; data decides its sizes, so pass null data to leave it in the instance");
+    return doppio_rt_refuse(call, DOPPIO_INVALID_ARGUMENT);
+  }
+  memcpy(instance->planned_sizes + place->first_size, sizes,
+         (size_t)declared->rank * sizeof *sizes);
+  if (bytes)
+    memcpy(destination, data, bytes);
+  return NULL;
+}
+
 static void deliver_results(const call *call) {
   doppio_instance *instance = call->instance;
   size_t num_sizes = 0;
   for (int64_t i = 0; i < call->entry->num_results; ++i) {
-    if (instance->result_places[i].kind == DOPPIO_RT_STAGED)
+    const doppio_rt_place *place = &instance->result_places[i];
+    if (place->kind == DOPPIO_RT_STAGED)
       doppio_rt_copy_from_dense(&call->results[i], instance->results[i]);
+    else if (place->kind == DOPPIO_RT_HELD_LATE)
+      instance->results[i] = instance->held_late.data + place->offset;
     num_sizes += (size_t)call->entry->results[i].rank;
   }
-  if (call->held_bytes)
+  if (call->held_bytes || call->held_late_bytes)
     memcpy(instance->held_sizes, instance->planned_sizes, num_sizes * sizeof(int64_t));
   instance->last_entry = call->entry;
 }
@@ -264,11 +306,17 @@ static doppio_status run(call *call, const char *entry_name, size_t num_inputs,
   DOPPIO_RT_TRY(place_tensors(call));
   DOPPIO_RT_TRY(fill_frame(call));
 
-  doppio_rt_frame frame = {instance->symbols, instance->inputs,     instance->results,
-                           instance->state,   instance->arena.data, &instance->threads};
+  doppio_rt_frame frame = {instance->symbols,
+                           instance->inputs,
+                           instance->results,
+                           instance->state,
+                           instance->arena.data,
+                           &instance->threads,
+                           call};
   doppio_rt_float_mode mode = doppio_rt_enter_default_float_mode();
   const char *refusal = entry->run(&frame);
   doppio_rt_restore_float_mode(mode);
+  DOPPIO_RT_TRY(call->failure);
   if (refusal)
     return doppio_rt_fail(call->error, DOPPIO_RUN_FAILED, "%s", refusal);
   deliver_results(call);
@@ -294,7 +342,7 @@ static doppio_status get_result(doppio_instance *instance, size_t index, doppio_
   DOPPIO_RT_TRY(doppio_rt_check_index("result", index, entry->num_results, error));
   const doppio_rt_tensor *declared = &entry->results[index];
   const doppio_rt_place *place = &instance->result_places[index];
-  if (place->kind != DOPPIO_RT_HELD)
+  if (!is_held(place))
     return doppio_rt_fail(error, DOPPIO_NOT_FOUND, "result '%s' went to the caller's buffer",
                           declared->name);
 

@@ -4,6 +4,25 @@
 #define DOPPIO_RUNTIME_CALL_H
 
 #include "runtime/include/doppio.h"
+#include "runtime/program.h"
+
+/* What the frame's `call` points to. */
+typedef struct doppio_rt_call {
+  doppio_instance *instance;
+  const doppio_tensor *inputs;
+  const doppio_tensor *results; /* null if all are held */
+  doppio_error *error;
+  const doppio_rt_entry *entry;
+  size_t arena_bytes, staging_bytes, held_bytes, held_late_bytes;
+  /* Set by a function that generated code called, once it has written its cause to `error`. */
+  doppio_status failure;
+} doppio_rt_call;
+
+/* What such a function returns. Generated code passes it on, and it is never shown. */
+static inline const char *doppio_rt_refuse(doppio_rt_call *call, doppio_status failure) {
+  call->failure = failure;
+  return "";
+}
 
 doppio_status doppio_rt_run(doppio_instance *instance, const char *entry,
                             const doppio_tensor *inputs, size_t num_inputs,

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu_features.h"
 #include "runtime/model.h"
+#include "runtime/slots.h"
 #include "runtime/state.h"
 
 /* An option that this version does not know is harmless only while it has its default. */
@@ -64,10 +65,14 @@ static size_t lay_out_arrays(doppio_instance *instance) {
   return bytes;
 }
 
-static doppio_instance *allocate_instance(const doppio_model *model) {
-  doppio_instance draft = {
-      .functions = model->functions, .program = model->program, .busy = ATOMIC_FLAG_INIT};
-  if (!doppio_rt_reserve(&draft.self, lay_out_arrays(&draft)))
+static doppio_instance *allocate_instance(const doppio_model *model,
+                                          const doppio_instance_options *options) {
+  doppio_instance draft = {.functions = model->functions,
+                           .program = model->program,
+                           .busy = ATOMIC_FLAG_INIT,
+                           .all_reduce = options->all_reduce,
+                           .all_reduce_context = options->all_reduce_context};
+  if (!doppio_rt_make_room(&draft.self, lay_out_arrays(&draft)))
     return NULL;
   lay_out_arrays(&draft);
   return memcpy(draft.self.data, &draft, sizeof draft);
@@ -82,7 +87,7 @@ doppio_status doppio_rt_create_instance(const doppio_model *model,
   DOPPIO_RT_TRY(read_options(given_options, &options, error));
   DOPPIO_RT_TRY(doppio_rt_check_cpu(model->program, error));
 
-  doppio_instance *instance = allocate_instance(model);
+  doppio_instance *instance = allocate_instance(model, &options);
   doppio_status status =
       instance && doppio_rt_init_threads(&instance->threads, &options)
           ? doppio_rt_init_state(instance, error)
@@ -98,8 +103,19 @@ void doppio_rt_destroy_instance(doppio_instance *instance) {
   doppio_rt_destroy_threads(&instance->threads);
   doppio_rt_release(&instance->state_memory);
   doppio_rt_release(&instance->arena);
+  doppio_rt_release_slots(instance);
   doppio_rt_release(&instance->staging);
   doppio_rt_release(&instance->held);
+  doppio_rt_release(&instance->held_late);
   doppio_rt_block self = instance->self;
   doppio_rt_release(&self);
+}
+
+doppio_status doppio_rt_get_working_bytes(doppio_instance *instance, size_t *out_bytes,
+                                          doppio_error *error) {
+  if (!out_bytes)
+    return doppio_rt_fail_null(error, "out_bytes");
+  DOPPIO_RT_TRY(doppio_rt_enter(instance, error));
+  *out_bytes = instance->arena.capacity + doppio_rt_slot_bytes(instance);
+  return doppio_rt_leave(instance, DOPPIO_OK);
 }

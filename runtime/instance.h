@@ -11,9 +11,9 @@
 
 /* Where generated code finds one input or result. */
 typedef struct doppio_rt_place {
-  enum { DOPPIO_RT_IN_PLACE, DOPPIO_RT_STAGED, DOPPIO_RT_HELD } kind;
+  enum { DOPPIO_RT_IN_PLACE, DOPPIO_RT_STAGED, DOPPIO_RT_HELD, DOPPIO_RT_HELD_LATE } kind;
   size_t bytes;
-  size_t offset;     /* unless in place: into the instance's `staging` or `held` */
+  size_t offset;     /* unless in place: into the instance's `staging`, `held` or `held_late` */
   size_t first_size; /* results: the index of the first size in `planned_sizes` and `held_sizes` */
 } doppio_rt_place;
 
@@ -22,12 +22,16 @@ struct doppio_instance {
   const doppio_rt_program *program;
   atomic_flag busy;
   doppio_rt_threads threads;
+  doppio_all_reduce all_reduce;
+  void *all_reduce_context;
 
   doppio_rt_block self; /* this struct and the arrays below */
   doppio_rt_block state_memory;
   doppio_rt_block arena;
-  doppio_rt_block staging; /* dense copies of tensors that cannot be used in place */
-  doppio_rt_block held;    /* results that were passed without a buffer */
+  doppio_rt_block slots;     /* an array of blocks */
+  doppio_rt_block staging;   /* dense copies of tensors that cannot be used in place */
+  doppio_rt_block held;      /* results that were passed without a buffer */
+  doppio_rt_block held_late; /* likewise, where data decides the size; it moves during a call */
 
   /* The entry whose results `result_places` and `results` describe; null after a failed call. */
   const doppio_rt_entry *last_entry;
@@ -49,6 +53,8 @@ doppio_status doppio_rt_create_instance(const doppio_model *model,
                                         const doppio_instance_options *options,
                                         doppio_instance **out_instance, doppio_error *error);
 void doppio_rt_destroy_instance(doppio_instance *instance);
+doppio_status doppio_rt_get_working_bytes(doppio_instance *instance, size_t *out_bytes,
+                                          doppio_error *error);
 
 /* Every public function on an instance does its work between these two, so that sharing one between
  * threads by mistake is an error rather than corrupt memory. */

@@ -106,6 +106,7 @@ static const doppio_functions functions = {
     .get_arena_bytes = doppio_rt_get_arena_bytes,
     .read_state = doppio_rt_read_state,
     .write_state = doppio_rt_write_state,
+    .get_working_bytes = doppio_rt_get_working_bytes,
 };
 
 const doppio_model *doppio_rt_model(void) {

@@ -55,8 +55,8 @@ typedef struct doppio_rt_entry {
 typedef struct doppio_rt_program {
   const char *name;
   const char *compiler_version;
-  const char *cpu;           /* the name that the code was tuned for */
-  int64_t num_cpu_features;  /* what the code needs, by the names in cpu_features.def */
+  const char *cpu;          /* the name that the code was tuned for */
+  int64_t num_cpu_features; /* what the code needs, by the names in cpu_features.def */
   const char *const *cpu_features;
   int64_t num_entries;
   const doppio_rt_entry *entries;
@@ -75,8 +75,8 @@ extern const doppio_rt_program doppio_rt_this_program;
 /* What the generated NAME_model returns. */
 const struct doppio_model *doppio_rt_model(void);
 
-/* Runs tasks [0, count) and returns when all are done. `grain`, at least 1, is the fewest tasks that
- * are worth handing to a thread. Neighbouring tasks share data. */
+/* Runs tasks [0, count) and returns when all are done. `grain`, at least 1, is the fewest tasks
+ * that are worth handing to a thread. Neighbouring tasks share data. */
 void doppio_rt_parallel(void *threads, doppio_rt_kernel kernel, void *arguments, int64_t count,
                         int64_t grain);
 

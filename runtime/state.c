@@ -12,7 +12,7 @@ doppio_status doppio_rt_init_state(doppio_instance *instance, doppio_error *erro
   size_t total = 0;
   for (int64_t i = 0; i < program->num_state; ++i)
     total = doppio_rt_offset_after(total, state_bytes(&program->state[i]));
-  if (!doppio_rt_reserve(&instance->state_memory, total))
+  if (!doppio_rt_make_room(&instance->state_memory, total))
     return doppio_rt_fail(error, DOPPIO_OUT_OF_MEMORY, "cannot allocate %zu bytes for the state",
                           total);
 

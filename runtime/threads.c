@@ -16,8 +16,8 @@ bool doppio_rt_init_threads(doppio_rt_threads *threads, const doppio_instance_op
                                  .parallel_for_context = options->parallel_for_context};
   int32_t num_workers = options->parallel_for ? 0 : count - 1;
   size_t share_bytes = (size_t)count * sizeof(doppio_rt_share);
-  if (!doppio_rt_reserve(&threads->memory,
-                         share_bytes + (size_t)num_workers * sizeof(doppio_rt_worker)))
+  if (!doppio_rt_make_room(&threads->memory,
+                           share_bytes + (size_t)num_workers * sizeof(doppio_rt_worker)))
     return false;
   threads->pool.workers = (doppio_rt_worker *)(threads->memory.data + share_bytes);
   threads->pool.capacity = num_workers;

@@ -38,7 +38,8 @@ enum {
   DOPPIO_OUT_OF_MEMORY = 3,
   DOPPIO_UNSUPPORTED = 4, /* by this machine, or by this version of the library */
   DOPPIO_RUN_FAILED = 5,  /* the net refused the inputs' values, such as an index out of range */
-  DOPPIO_BUSY = 6         /* another call is using the instance */
+  DOPPIO_BUSY = 6,        /* another call is using the instance */
+  DOPPIO_IO_FAILED = 7    /* a file cannot be read or written, or the all-reduce failed */
 };
 
 typedef struct doppio_error {
@@ -154,6 +155,12 @@ typedef void (*doppio_task)(void *task_context, int32_t index);
 typedef void (*doppio_parallel_for)(void *context, doppio_task task, void *task_context,
                                     int32_t count);
 
+/* Replaces each element of a dense float tensor of rank 1 by its sum over all ranks, which must get
+ * the same bits. Every rank makes the same calls in the same order, on the thread that called
+ * doppio_run. On failure it may write the cause to `out_error`, which is never null. */
+typedef doppio_status (*doppio_all_reduce)(void *context, const doppio_tensor *tensor,
+                                           doppio_error *out_error);
+
 /* Start from doppio_default_instance_options(). Zero is the default of every option. */
 typedef struct doppio_instance_options {
   uint32_t struct_size;
@@ -164,6 +171,10 @@ typedef struct doppio_instance_options {
    * thread, and `count` is at most `num_threads`. */
   doppio_parallel_for parallel_for;
   void *parallel_for_context;
+  /* What an entry that was compiled with --data-parallel needs. The context must outlive the
+   * instance. */
+  doppio_all_reduce all_reduce;
+  void *all_reduce_context;
 } doppio_instance_options;
 
 static inline doppio_instance_options doppio_default_instance_options(void) {
@@ -191,7 +202,8 @@ static inline void doppio_destroy_instance(doppio_instance *instance);
  * Each result is written to the buffer that `results` describes, which must have the result's type
  * and sizes. A result whose `data` is null stays in the instance, for doppio_get_result, and its
  * other fields are ignored; with null `results` and a count of 0, all do. After a failure the
- * results' contents are unspecified.
+ * results' contents are unspecified. Where data decides a size, a buffer is of use only to a caller
+ * who knows what it will be: the call fails if the result turns out to have another.
  *
  * Results may overlap inputs, but not each other. Tensors that are dense, aligned to their element
  * and apart are used in place; others cost a copy. A call allocates only when it needs more memory
@@ -208,17 +220,23 @@ static inline doppio_status doppio_get_result(doppio_instance *instance, size_t 
                                               doppio_tensor *out_tensor, doppio_error *out_error);
 
 /* Gives the sizes that result `index` would have; `rank` is the length of `out_sizes`, and must be
- * the result's rank. Only the inputs' types and sizes are read. */
+ * the result's rank. Only the inputs' types and sizes are read, so a size that data decides is -1.
+ */
 static inline doppio_status doppio_get_result_sizes(doppio_instance *instance, const char *entry,
                                                     const doppio_tensor *inputs, size_t num_inputs,
                                                     size_t index, int32_t rank, int64_t *out_sizes,
                                                     doppio_error *out_error);
 
-/* Gives the working memory that a call would need, apart from inputs, results and state. Only the
- * inputs' types and sizes are read. */
+/* Gives the working memory that a call would need, apart from inputs, results, state, and values
+ * whose size data decides. Only the inputs' types and sizes are read. */
 static inline doppio_status doppio_get_arena_bytes(doppio_instance *instance, const char *entry,
                                                    const doppio_tensor *inputs, size_t num_inputs,
                                                    size_t *out_bytes, doppio_error *out_error);
+
+/* Gives the working memory that the instance holds after its calls so far: the arena, and the room
+ * for values whose size data decides. */
+static inline doppio_status doppio_get_working_bytes(doppio_instance *instance, size_t *out_bytes,
+                                                     doppio_error *out_error);
 
 /* ---- State ----------------------------------------------------------------------------------- */
 
@@ -262,6 +280,7 @@ typedef struct doppio_functions {
                               doppio_error *);
   doppio_status (*write_state)(doppio_instance *, const char *name, const doppio_tensor *,
                                doppio_error *);
+  doppio_status (*get_working_bytes)(doppio_instance *, size_t *, doppio_error *);
 } doppio_functions;
 
 static inline const doppio_functions *doppio_private_table(const void *handle) {
@@ -283,6 +302,10 @@ static inline doppio_status doppio_private_fail(doppio_status status, const char
   if (doppio_private_table(handle)->abi_version != DOPPIO_ABI_VERSION)                             \
     return doppio_private_fail(                                                                    \
         DOPPIO_UNSUPPORTED, "the library has another version of doppio's C interface", out_error); \
+  if (doppio_private_table(handle)->struct_size <= offsetof(doppio_functions, function))           \
+    return doppio_private_fail(                                                                    \
+        DOPPIO_UNSUPPORTED,                                                                        \
+        "the library is too old for doppio_" #function "; recompile the model", out_error);        \
   return doppio_private_table(handle)->function(handle, __VA_ARGS__, out_error)
 
 static inline doppio_status doppio_describe_model(const doppio_model *model,
@@ -365,6 +388,11 @@ static inline doppio_status doppio_write_state(doppio_instance *instance, const 
                                                const doppio_tensor *source,
                                                doppio_error *out_error) {
   DOPPIO_PRIVATE_CALL(instance, write_state, name, source);
+}
+
+static inline doppio_status doppio_get_working_bytes(doppio_instance *instance, size_t *out_bytes,
+                                                     doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, get_working_bytes, out_bytes);
 }
 
 #undef DOPPIO_PRIVATE_CALL

@@ -1,12 +1,14 @@
 """doppio.h for ctypes. It is written out rather than generated, so it pins the binary interface."""
 
 import ctypes as c
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pytest
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -21,10 +23,15 @@ class Status(IntEnum):
     UNSUPPORTED = 4
     RUN_FAILED = 5
     BUSY = 6
+    IO_FAILED = 7
 
 
 class Failure(Exception):
     """Prints as 'STATUS: message'."""
+
+
+def fails(message: str) -> pytest.RaisesExc[Failure]:
+    return pytest.raises(Failure, match=re.escape(message))
 
 
 class Dtype(c.Structure):
@@ -70,6 +77,7 @@ class TensorInfo(c.Structure):
 
 Task = c.CFUNCTYPE(None, c.c_void_p, c.c_int32)
 ParallelFor = c.CFUNCTYPE(None, c.c_void_p, Task, c.c_void_p, c.c_int32)
+AllReduce = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(Tensor), c.c_void_p)
 
 
 class Options(c.Structure):
@@ -78,6 +86,8 @@ class Options(c.Structure):
         ("num_threads", c.c_int32),
         ("parallel_for", ParallelFor),
         ("parallel_for_context", c.c_void_p),
+        ("all_reduce", AllReduce),
+        ("all_reduce_context", c.c_void_p),
     )
 
 
@@ -105,6 +115,7 @@ class Functions(c.Structure):
         ("get_arena_bytes", fallible(POINTER, POINTER, SIZE, POINTER)),
         ("read_state", fallible(POINTER, POINTER)),
         ("write_state", fallible(POINTER, POINTER)),
+        ("get_working_bytes", fallible(POINTER)),
     )
 
 
@@ -126,9 +137,13 @@ def tensors(items: Sequence[Array | Tensor]) -> c.Array[Tensor]:
     return (Tensor * len(items))(*(x if isinstance(x, Tensor) else tensor(x) for x in items))
 
 
+def numpy_type(dtype: Dtype) -> str:
+    kind = next(kind for kind, code in TYPE_CODES.items() if code == dtype.code)
+    return f"{kind}{dtype.bits // 8}"
+
+
 def copy_of(dense: Tensor) -> Array:
-    kind = next(kind for kind, code in TYPE_CODES.items() if code == dense.dtype.code)
-    array = np.empty(dense.shape[: dense.ndim], f"{kind}{dense.dtype.bits // 8}")
+    array = np.empty(dense.shape[: dense.ndim], numpy_type(dense.dtype))
     c.memmove(array.ctypes.data, dense.data, array.nbytes)
     return array
 
@@ -144,10 +159,14 @@ class Handle:
         error = c.create_string_buffer(1024)
         status = Status(getattr(self.functions, function)(self.address, *arguments, error))
         if status != Status.OK:
-            raise Failure(f"{status.name}: {error.value.decode()}")
+            raise Failure(f"{status.name}: {error.value.decode(errors='replace')}")
 
 
 class Instance(Handle):
+    def __init__(self, address: c.c_void_p, model: "Model") -> None:
+        super().__init__(address)
+        self.model = model
+
     def __del__(self) -> None:
         self.functions.destroy_instance(self.address)
 
@@ -167,6 +186,17 @@ class Instance(Handle):
         self.run_into(entry, inputs, [])
         return copy_of(self.held(0))
 
+    def state(self) -> dict[bytes, Array]:
+        arrays = {}
+        for index in range(self.model.describe("model", ModelInfo()).num_state):
+            info = self.model.describe("state", TensorInfo(), index)
+            arrays[info.name] = np.empty(info.sizes[: info.rank], numpy_type(info.dtype))
+            self.call("read_state", info.name, c.byref(tensor(arrays[info.name])))
+        return arrays
+
+    def write(self, name: bytes, array: Array) -> None:
+        self.call("write_state", name, c.byref(tensor(array)))
+
 
 class Model(Handle):
     def __init__(self, library: Path) -> None:
@@ -182,4 +212,4 @@ class Model(Handle):
         address = c.c_void_p()
         given = Options(**({"struct_size": c.sizeof(Options)} | options))
         self.call("create_instance", c.byref(given), c.byref(address))
-        return Instance(address)
+        return Instance(address, self)

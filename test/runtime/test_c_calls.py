@@ -1,17 +1,16 @@
 """Descriptions, calls and state through the C interface, and every way to call it wrongly."""
 
 import ctypes as c
-import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pytest
+
 from c_interface import (
     Array,
     Dtype,
     EntryInfo,
-    Failure,
     Instance,
     Model,
     ModelInfo,
@@ -20,6 +19,7 @@ from c_interface import (
     Tensor,
     TensorInfo,
     copy_of,
+    fails,
     tensor,
     tensors,
 )
@@ -44,10 +44,6 @@ def rows(count: int) -> Array:
 
 def sizes(*values: int) -> c.Array[c.c_int64]:
     return (c.c_int64 * len(values))(*values)
-
-
-def fails(message: str) -> pytest.RaisesExc[Failure]:
-    return pytest.raises(Failure, match=re.escape(message))
 
 
 def test_a_model_describes_itself(model: Model) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from c_interface import Array, Failure, Model
 from stand_ins import LLVM_BIN, ROOT, build_application, build_library, c_string, clang, execute
 

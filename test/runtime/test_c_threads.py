@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+
 from c_interface import Failure, Instance, Model, ParallelFor, copy_of
 from stand_ins import ROOT, build_application, build_library, execute
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+
 from c_interface import TYPE_CODES, Array
 from stand_ins import BUILD, LLVM_BIN, build_library, c_string, clang, execute
 
@@ -63,9 +64,9 @@ def results(library: Path, *flags: str) -> dict[str, Array]:
 
 def error(library: str | Path, *flags: str, **more: Any) -> str:
     """Also checks that the failure leaves no file behind."""
-    before = sorted(os.listdir())
+    before = sorted(Path().iterdir())
     done = run(library, "--inputs", "in.npz", "--outputs", "out.npz", *flags, status=1, **more)
-    assert (done.stdout, sorted(os.listdir())) == ("", before)
+    assert (done.stdout, sorted(Path().iterdir())) == ("", before)
     return done.stderr
 
 
@@ -370,6 +371,6 @@ def test_a_link_and_permissions_are_kept(echo: Echo) -> None:
 def test_a_pipe_is_written_and_not_replaced(echo: Echo) -> None:
     np.savez("in.npz", x=ROWS)
     os.mkfifo("pipe")
-    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         run(echo(), "--inputs=in.npz", "--outputs=pipe")
         assert_same(np.load(io.BytesIO(pipe.read()))["x"], ROWS)
