@@ -1,0 +1,134 @@
+"""Runs clang-tidy on the given sources, skipping those that have passed before as they are now.
+
+Headers are checked as part of the files that include them. Run scripts/build first.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("DOPPIO_BUILD", ROOT / "build")).resolve()
+LLVM_BIN = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "doppio/clang-tidy"
+JOBS = len(os.sched_getaffinity(0))
+
+Commands = dict[Path, list[str]]
+
+
+def without_output(command: list[str]) -> list[str]:
+    at = command.index("-o")
+    return command[:at] + command[at + 2 :]
+
+
+def without_precompiled_header(command: list[str]) -> list[str]:
+    """Includes the header's source instead, whose content is the same in every checkout."""
+    if "-include-pch" not in command:
+        return command
+    at = command.index("-include-pch")
+    source = command[at + 2].removesuffix(".pch")
+    return [*command[:at], "-include", "-Xclang", source, *command[at + 3 :]]
+
+
+def write_example_header(source: Path) -> Path:
+    """An example in examples/NAME includes NAME.h, which doppio writes along with the library."""
+    name = source.parent.name
+    header = BUILD / "lint" / f"{name}.h"
+    header.parent.mkdir(exist_ok=True)
+    header.write_text(
+        f'#include "runtime/include/doppio.h"\nconst doppio_model *{name}_model(void);\n'
+    )
+    return header
+
+
+def find_commands(sources: Iterable[Path]) -> Commands:
+    """CMake's database lacks the C files: the runtime, the examples and the tests' programs."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    known = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    commands = {}
+    for source in sources:
+        if source in known:
+            commands[source] = without_output(shlex.split(known[source]))
+        elif source.suffix == ".c":
+            flags = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}"]
+            if source.is_relative_to(ROOT / "examples"):
+                flags.append(f"-I{write_example_header(source).parent}")
+            commands[source] = [str(LLVM_BIN / "clang"), *flags, "-c", str(source)]
+        elif source.suffix != ".h":
+            sys.exit(f"{source}: error: no CMake target builds this file")
+    return commands
+
+
+def find_includes(commands: Commands) -> dict[Path, list[str]]:
+    """All that each source reads, itself included. One that cannot be scanned is left out."""
+    entries = [
+        {"directory": str(BUILD), "file": str(file), "arguments": without_precompiled_header(words)}
+        for file, words in commands.items()
+    ]
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as database:
+        json.dump(entries, database)
+        database.flush()
+        scanner = str(LLVM_BIN / "clang-scan-deps")
+        scan = [scanner, "-compilation-database", database.name, "-j", str(JOBS)]
+        rules = subprocess.run(scan, stdout=subprocess.PIPE, text=True, check=False).stdout
+    prerequisites = (shlex.split(rule)[1:] for rule in rules.replace("\\\n", "").splitlines())
+    return {Path(files[0]): files for files in prerequisites if files}
+
+
+def portable_digest(content: bytes) -> str:
+    """The same in a checkout in any other folder."""
+    content = content.replace(bytes(BUILD), b"<build>").replace(bytes(ROOT), b"<root>")
+    return hashlib.sha256(content).hexdigest()
+
+
+@functools.cache
+def file_digest(path: str | Path) -> str:
+    return portable_digest((BUILD / path).read_bytes())
+
+
+def cache_entry(source: Path, command: list[str], includes: list[str]) -> Path:
+    folders = [folder for folder in source.parents if folder.is_relative_to(ROOT)]
+    settings = [path for folder in folders if (path := folder / ".clang-tidy").exists()]
+    files = [LLVM_BIN / "clang-tidy", *settings, *includes]
+    return CACHE / portable_digest(json.dumps([command, *map(file_digest, files)]).encode())
+
+
+def check(source: Path, command: list[str], entry: Path | None) -> bool:
+    flags = [word for word in command[1:] if word not in ("-c", str(source))]
+    tidy = [str(LLVM_BIN / "clang-tidy"), "--quiet", str(source), "--", *flags]
+    done = subprocess.run(tidy, cwd=BUILD, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, end="", flush=True)
+    elif entry:
+        entry.touch()
+    return done.returncode == 0
+
+
+def main() -> int:
+    commands = find_commands(Path(name).resolve() for name in sys.argv[1:])
+    entries = {
+        source: cache_entry(source, commands[source], includes)
+        for source, includes in find_includes(commands).items()
+    }
+    stale = [source for source in commands if not (source in entries and entries[source].exists())]
+
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(JOBS) as pool:
+        passed = list(pool.map(lambda file: check(file, commands[file], entries.get(file)), stale))
+    print(
+        f"clang-tidy: {len(commands) - len(stale)} files unchanged, {len(stale)} checked,"
+        f" {passed.count(False)} with findings"
+    )
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
