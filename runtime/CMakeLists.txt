@@ -1,8 +1,11 @@
 # The runtime is built for the machines that run compiled models, not for the one that compiles
 # them. So it takes none of the project's flags, such as a sanitizer or -march=native.
 set(runtime_sources
-    all_reduce.c argsort.c block.c call.c cpu_count.c cpu_features.c error.c instance.c job.c
-    model.c narrow_float.c pool.c shared_object.c slots.c state.c tensor.c threads.c)
+    all_reduce.c argsort.c block.c call.c checkpoint_load.c checkpoint_save.c cpu_count.c
+    cpu_features.c error.c file.c instance.c job.c json.c model.c narrow_float.c pool.c
+    shared_object.c slots.c state.c tensor.c threads.c)
+# Every library has these, though few call them, and their time goes to the disk.
+set(runtime_sources_to_keep_small checkpoint_load.c checkpoint_save.c file.c json.c)
 set(runtime_flags
     -std=c11 -D_GNU_SOURCE -O2 -fno-unroll-loops -fno-vectorize -fPIC -fno-plt -fvisibility=hidden
     -ffunction-sections -fdata-sections -fno-stack-protector -U_FORTIFY_SOURCE -fno-ident
@@ -19,9 +22,13 @@ function(doppio_add_link_inputs architecture)
   set(objects)
   foreach(source IN LISTS runtime_sources)
     set(object "${folder}/parts/${source}.o")
+    set(flags ${runtime_flags})
+    if(source IN_LIST runtime_sources_to_keep_small)
+      list(APPEND flags -Oz)
+    endif()
     add_custom_command(
       OUTPUT "${object}"
-      COMMAND ${clang} ${runtime_flags} -MD -MF "${object}.d" -o "${object}"
+      COMMAND ${clang} ${flags} -MD -MF "${object}.d" -o "${object}"
               -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
       DEPENDS "${source}"
       DEPFILE "${object}.d"

@@ -1,6 +1,7 @@
 #include "runtime/model.h"
 
 #include "runtime/call.h"
+#include "runtime/checkpoint.h"
 #include "runtime/error.h"
 #include "runtime/instance.h"
 #include "runtime/state.h"
@@ -107,6 +108,8 @@ static const doppio_functions functions = {
     .read_state = doppio_rt_read_state,
     .write_state = doppio_rt_write_state,
     .get_working_bytes = doppio_rt_get_working_bytes,
+    .save_checkpoint = doppio_rt_save_checkpoint,
+    .load_checkpoint = doppio_rt_load_checkpoint,
 };
 
 const doppio_model *doppio_rt_model(void) {

@@ -3,15 +3,22 @@
 #include "runtime/instance.h"
 #include "runtime/tensor.h"
 
-static size_t state_bytes(const doppio_rt_tensor *state) {
+size_t doppio_rt_state_bytes(const doppio_rt_tensor *state) {
   return doppio_rt_dense_bytes(state, state->sizes);
+}
+
+int64_t doppio_rt_find_state(const doppio_rt_program *program, const char *name) {
+  for (int64_t i = 0; i < program->num_state; ++i)
+    if (strcmp(program->state[i].name, name) == 0)
+      return i;
+  return -1;
 }
 
 doppio_status doppio_rt_init_state(doppio_instance *instance, doppio_error *error) {
   const doppio_rt_program *program = instance->program;
   size_t total = 0;
   for (int64_t i = 0; i < program->num_state; ++i)
-    total = doppio_rt_offset_after(total, state_bytes(&program->state[i]));
+    total = doppio_rt_offset_after(total, doppio_rt_state_bytes(&program->state[i]));
   if (!doppio_rt_make_room(&instance->state_memory, total))
     return doppio_rt_fail(error, DOPPIO_OUT_OF_MEMORY, "cannot allocate %zu bytes for the state",
                           total);
@@ -19,7 +26,7 @@ doppio_status doppio_rt_init_state(doppio_instance *instance, doppio_error *erro
   size_t offset = 0;
   for (int64_t i = 0; i < program->num_state; ++i) {
     const doppio_rt_tensor *state = &program->state[i];
-    size_t bytes = state_bytes(state);
+    size_t bytes = doppio_rt_state_bytes(state);
     if (bytes == 0)
       instance->state[i] = NULL;
     else if (state->initial)
@@ -37,19 +44,17 @@ static doppio_status transfer(doppio_instance *instance, const char *name,
     return doppio_rt_fail_null(error, "the state's name");
   if (!tensor)
     return doppio_rt_fail_null(error, to_caller ? "destination" : "source");
-  for (int64_t i = 0; i < instance->program->num_state; ++i) {
-    const doppio_rt_tensor *state = &instance->program->state[i];
-    if (strcmp(state->name, name) != 0)
-      continue;
-    DOPPIO_RT_TRY(doppio_rt_check_type("state", state, state->sizes, tensor, error));
-    DOPPIO_RT_TRY(doppio_rt_check_buffer("state", state, tensor, to_caller, error));
-    if (to_caller)
-      doppio_rt_copy_from_dense(tensor, instance->state[i]);
-    else
-      doppio_rt_copy_to_dense(tensor, instance->state[i]);
-    return DOPPIO_OK;
-  }
-  return doppio_rt_fail(error, DOPPIO_NOT_FOUND, "the model has no state '%s'", name);
+  int64_t index = doppio_rt_find_state(instance->program, name);
+  if (index < 0)
+    return doppio_rt_fail(error, DOPPIO_NOT_FOUND, "the model has no state '%s'", name);
+  const doppio_rt_tensor *state = &instance->program->state[index];
+  DOPPIO_RT_TRY(doppio_rt_check_type("state", state, state->sizes, tensor, error));
+  DOPPIO_RT_TRY(doppio_rt_check_buffer("state", state, tensor, to_caller, error));
+  if (to_caller)
+    doppio_rt_copy_from_dense(tensor, instance->state[index]);
+  else
+    doppio_rt_copy_to_dense(tensor, instance->state[index]);
+  return DOPPIO_OK;
 }
 
 doppio_status doppio_rt_read_state(doppio_instance *instance, const char *name,

@@ -4,6 +4,12 @@
 #define DOPPIO_RUNTIME_STATE_H
 
 #include "runtime/include/doppio.h"
+#include "runtime/program.h"
+
+size_t doppio_rt_state_bytes(const doppio_rt_tensor *state);
+
+/* The index of the state tensor with that name, or -1. */
+int64_t doppio_rt_find_state(const doppio_rt_program *program, const char *name);
 
 /* Allocates the state and gives it its first values. */
 doppio_status doppio_rt_init_state(doppio_instance *instance, doppio_error *error);

@@ -34,12 +34,13 @@ typedef int32_t doppio_status;
 enum {
   DOPPIO_OK = 0,
   DOPPIO_INVALID_ARGUMENT = 1, /* a null pointer, or a wrong count, type, size or device */
-  DOPPIO_NOT_FOUND = 2,        /* nothing has that name or index */
+  DOPPIO_NOT_FOUND = 2,        /* nothing has that name, index or path */
   DOPPIO_OUT_OF_MEMORY = 3,
-  DOPPIO_UNSUPPORTED = 4, /* by this machine, or by this version of the library */
-  DOPPIO_RUN_FAILED = 5,  /* the net refused the inputs' values, such as an index out of range */
-  DOPPIO_BUSY = 6,        /* another call is using the instance */
-  DOPPIO_IO_FAILED = 7    /* a file cannot be read or written, or the all-reduce failed */
+  DOPPIO_UNSUPPORTED = 4,   /* by this machine, or by this version of the library */
+  DOPPIO_RUN_FAILED = 5,    /* the net refused the inputs' values, such as an index out of range */
+  DOPPIO_BUSY = 6,          /* another call is using the instance */
+  DOPPIO_IO_FAILED = 7,     /* a file cannot be read or written, or the all-reduce failed */
+  DOPPIO_BAD_CHECKPOINT = 8 /* the file is damaged, or does not fit the model */
 };
 
 typedef struct doppio_error {
@@ -248,6 +249,16 @@ static inline doppio_status doppio_write_state(doppio_instance *instance, const 
                                                const doppio_tensor *source,
                                                doppio_error *out_error);
 
+/* Writes all of the state to a safetensors file. The path holds the old file or the whole new one,
+ * whenever the process or the machine stops. */
+static inline doppio_status doppio_save_checkpoint(doppio_instance *instance, const char *path,
+                                                   doppio_error *out_error);
+
+/* Replaces all of the state, or none of it. The safetensors file must have exactly the state's
+ * names, types and sizes. Needs memory for a second copy of the state. */
+static inline doppio_status doppio_load_checkpoint(doppio_instance *instance, const char *path,
+                                                   doppio_error *out_error);
+
 /* ---- The binary interface ---------------------------------------------------------------------
  * Only bindings for other languages need the rest. A model and an instance each begin with a
  * pointer to their library's table, so no function needs an exported name and any number of
@@ -281,6 +292,8 @@ typedef struct doppio_functions {
   doppio_status (*write_state)(doppio_instance *, const char *name, const doppio_tensor *,
                                doppio_error *);
   doppio_status (*get_working_bytes)(doppio_instance *, size_t *, doppio_error *);
+  doppio_status (*save_checkpoint)(doppio_instance *, const char *path, doppio_error *);
+  doppio_status (*load_checkpoint)(doppio_instance *, const char *path, doppio_error *);
 } doppio_functions;
 
 static inline const doppio_functions *doppio_private_table(const void *handle) {
@@ -393,6 +406,16 @@ static inline doppio_status doppio_write_state(doppio_instance *instance, const 
 static inline doppio_status doppio_get_working_bytes(doppio_instance *instance, size_t *out_bytes,
                                                      doppio_error *out_error) {
   DOPPIO_PRIVATE_CALL(instance, get_working_bytes, out_bytes);
+}
+
+static inline doppio_status doppio_save_checkpoint(doppio_instance *instance, const char *path,
+                                                   doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, save_checkpoint, path);
+}
+
+static inline doppio_status doppio_load_checkpoint(doppio_instance *instance, const char *path,
+                                                   doppio_error *out_error) {
+  DOPPIO_PRIVATE_CALL(instance, load_checkpoint, path);
 }
 
 #undef DOPPIO_PRIVATE_CALL

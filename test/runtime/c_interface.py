@@ -24,6 +24,7 @@ class Status(IntEnum):
     RUN_FAILED = 5
     BUSY = 6
     IO_FAILED = 7
+    BAD_CHECKPOINT = 8
 
 
 class Failure(Exception):
@@ -116,6 +117,8 @@ class Functions(c.Structure):
         ("read_state", fallible(POINTER, POINTER)),
         ("write_state", fallible(POINTER, POINTER)),
         ("get_working_bytes", fallible(POINTER)),
+        ("save_checkpoint", fallible(POINTER)),
+        ("load_checkpoint", fallible(POINTER)),
     )
 
 
@@ -196,6 +199,12 @@ class Instance(Handle):
 
     def write(self, name: bytes, array: Array) -> None:
         self.call("write_state", name, c.byref(tensor(array)))
+
+    def save(self, path: Path) -> None:
+        self.call("save_checkpoint", bytes(path))
+
+    def load(self, path: Path) -> None:
+        self.call("load_checkpoint", bytes(path))
 
 
 class Model(Handle):

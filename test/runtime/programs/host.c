@@ -146,6 +146,12 @@ static void bad_handles(void) {
   const doppio_functions future = {DOPPIO_ABI_VERSION + 1}, *model = &future;
   assert(doppio_create_instance((const doppio_model *)&model, NULL, &instance, &error) ==
          DOPPIO_UNSUPPORTED);
+
+  const doppio_functions past = {DOPPIO_ABI_VERSION, offsetof(doppio_functions, load_checkpoint)};
+  const doppio_functions *old_instance = &past;
+  assert(doppio_load_checkpoint((doppio_instance *)&old_instance, "", &error) ==
+         DOPPIO_UNSUPPORTED);
+  assert(strstr(error.message, "too old for doppio_load_checkpoint"));
 }
 
 int main(int argc, char **argv) {

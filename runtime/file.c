@@ -1,0 +1,125 @@
+#include "runtime/file.h"
+
+#include "runtime/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static doppio_status fail_with(int number, const char *verb, doppio_error *error) {
+  char buffer[64];
+  return doppio_rt_fail(error, DOPPIO_IO_FAILED, "cannot %s the file: %s", verb,
+                        strerror_r(number, buffer, sizeof buffer));
+}
+
+static doppio_status fail_irregular(doppio_error *error) {
+  return doppio_rt_fail(error, DOPPIO_IO_FAILED, "this is not a regular file");
+}
+
+doppio_status doppio_rt_open_file(const char *path, int *out_descriptor, size_t *out_bytes,
+                                  doppio_error *error) {
+  /* Opening a pipe would otherwise wait for a writer. */
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) {
+    bool missing = errno == ENOENT;
+    fail_with(errno, "open", error);
+    return missing ? DOPPIO_NOT_FOUND : DOPPIO_IO_FAILED;
+  }
+  struct stat status;
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+    close(descriptor);
+    return fail_irregular(error);
+  }
+  *out_descriptor = descriptor;
+  *out_bytes = (size_t)status.st_size;
+  return DOPPIO_OK;
+}
+
+doppio_status doppio_rt_read_file(int descriptor, void *data, size_t bytes, doppio_error *error) {
+  for (size_t done = 0; done < bytes;) {
+    ssize_t count = read(descriptor, (char *)data + done, bytes - done);
+    if (count > 0)
+      done += (size_t)count;
+    else if (count == 0)
+      return doppio_rt_fail(error, DOPPIO_IO_FAILED, "the file shrank while it was being read");
+    else if (errno != EINTR)
+      return fail_with(errno, "read", error);
+  }
+  return DOPPIO_OK;
+}
+
+/* Includes the last slash. */
+static int folder_length(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Beside the target, since a rename cannot cross file systems. mkstemp would ignore the umask. */
+static int create_temporary(doppio_rt_new_file *file) {
+  for (unsigned number = (unsigned)getpid();; ++number) {
+    if (snprintf(file->temporary, PATH_MAX, "%.*s.doppio-%u.tmp", folder_length(file->target),
+                 file->target, number) >= PATH_MAX)
+      return ENAMETOOLONG;
+    file->descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    if (file->descriptor >= 0)
+      return 0;
+    if (errno != EEXIST)
+      return errno;
+  }
+}
+
+doppio_status doppio_rt_start_file(doppio_rt_new_file *file, const char *path,
+                                   doppio_error *error) {
+  /* A symbolic link stays, and the file behind it keeps its permissions. */
+  struct stat old;
+  bool exists = stat(path, &old) == 0;
+  if (exists && !S_ISREG(old.st_mode))
+    return fail_irregular(error);
+  if (!realpath(path, file->target) && snprintf(file->target, PATH_MAX, "%s", path) >= PATH_MAX)
+    return fail_with(ENAMETOOLONG, "write", error);
+
+  file->write_errno = create_temporary(file);
+  if (file->write_errno)
+    return fail_with(file->write_errno, "write", error);
+  if (exists)
+    fchmod(file->descriptor, old.st_mode & ACCESSPERMS);
+  return DOPPIO_OK;
+}
+
+void doppio_rt_write_file(doppio_rt_new_file *file, const void *data, size_t bytes) {
+  for (size_t done = 0; done < bytes && !file->write_errno;) {
+    ssize_t count = write(file->descriptor, (const char *)data + done, bytes - done);
+    if (count >= 0)
+      done += (size_t)count;
+    else if (errno != EINTR)
+      file->write_errno = errno;
+  }
+}
+
+/* Makes a rename outlast a power cut. The file is whole either way, so a failure is no error. */
+static void sync_folder_of(char *path) {
+  path[folder_length(path)] = '\0';
+  int folder = open(*path ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+}
+
+doppio_status doppio_rt_finish_file(doppio_rt_new_file *file, doppio_error *error) {
+  int failure = file->write_errno;
+  /* Some file systems report a full disk no sooner than this. */
+  if (!failure && (fsync(file->descriptor) != 0 || rename(file->temporary, file->target) != 0))
+    failure = errno;
+  close(file->descriptor);
+  if (failure) {
+    unlink(file->temporary);
+    return fail_with(failure, "write", error);
+  }
+  sync_folder_of(file->target);
+  return DOPPIO_OK;
+}
