@@ -12,9 +12,5 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "")
 set(CMAKE_C_FLAGS_RELEASE "-O2" CACHE STRING "")
 
-find_program(DOPPIO_CCACHE ccache)
-if(DOPPIO_CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env
-      "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
-      "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" "${DOPPIO_CCACHE}")
-endif()
+# This one overrides a rule that project() sets, so it runs as the last step of project().
+set(CMAKE_PROJECT_doppio_INCLUDE "${CMAKE_CURRENT_LIST_DIR}/CompilerCache.cmake")
