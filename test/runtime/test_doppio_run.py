@@ -150,6 +150,12 @@ def test_results_are_printed_without_a_file(toy: Path) -> None:
     )
 
 
+def test_results_whose_size_data_decides_are_written() -> None:
+    np.savez("in.npz", x=[3, 0, 4])
+    got = results(build_library(Path("selecting.so"), "selecting.c"), "--repeat=2")
+    assert (got["positive"].tolist(), got["negative"].shape) == ([3, 4], (0,))
+
+
 def test_a_benchmark_reports_its_median(echo: Echo) -> None:
     np.savez("in.npz", x=ROWS)
     assert re.search(r"median \S+ ms", run(echo(), "--inputs", "in.npz", "--bench").stdout)

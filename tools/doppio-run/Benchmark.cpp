@@ -16,12 +16,13 @@ constexpr double shortestSampleMs = 0.01;
 // With fewer, the median of a slow model would not be spared one disturbance.
 constexpr size_t leastSamples = 3;
 
-double timeCalls(const std::function<void()> &call, int64_t count) {
+/// The ranks agree on the time, and so on how many more calls they make.
+double timeCalls(const std::function<void()> &call, int64_t count, const Ranks &ranks) {
   auto start = std::chrono::steady_clock::now();
   for (int64_t i = 0; i < count; ++i)
     call();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-      .count();
+  std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  return ranks.mean(time.count());
 }
 
 double quantile(const std::vector<double> &sorted, double fraction) {
@@ -31,11 +32,11 @@ double quantile(const std::vector<double> &sorted, double fraction) {
 
 } // namespace
 
-Timing benchmark(const std::function<void()> &call, int64_t leastCalls) {
-  double first = timeCalls(call, 1);
+Timing benchmark(const std::function<void()> &call, int64_t leastCalls, const Ranks &ranks) {
+  double first = timeCalls(call, 1, ranks);
   int64_t batch = 1;
   for (double spent = first; spent < warmUpMs;) {
-    double time = timeCalls(call, batch);
+    double time = timeCalls(call, batch, ranks);
     if (time < shortestSampleMs)
       batch *= 2;
     spent += time;
@@ -45,7 +46,7 @@ Timing benchmark(const std::function<void()> &call, int64_t leastCalls) {
   int64_t calls = 0;
   double total = 0;
   while (total < measureMs || calls < leastCalls || samples.size() < leastSamples) {
-    double time = timeCalls(call, batch);
+    double time = timeCalls(call, batch, ranks);
     samples.push_back(time / batch);
     calls += batch;
     total += time;

@@ -3,6 +3,8 @@
 #ifndef DOPPIO_TOOLS_DOPPIO_RUN_BENCHMARK_H
 #define DOPPIO_TOOLS_DOPPIO_RUN_BENCHMARK_H
 
+#include "tools/doppio-run/Ranks.h"
+
 #include <cstdint>
 #include <functional>
 
@@ -16,7 +18,7 @@ struct Timing {
 };
 
 /// Warms up, and then times calls for about a second, and at least `leastCalls` of them.
-Timing benchmark(const std::function<void()> &call, int64_t leastCalls);
+Timing benchmark(const std::function<void()> &call, int64_t leastCalls, const Ranks &ranks);
 
 } // namespace doppio::run
 

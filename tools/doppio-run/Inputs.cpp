@@ -2,6 +2,7 @@
 
 #include "tools/doppio-run/Elements.h"
 #include "tools/doppio-run/npz/Error.h"
+#include "tools/doppio-run/npz/Npz.h"
 
 #include <iostream>
 #include <sstream>
@@ -30,7 +31,7 @@ Array convert(const std::string &path, const Array &array, const doppio_tensor_i
   ElementType from = array.type().element, to = elementType(input);
   try {
     Array converted = convertElements(array.view(), to);
-    std::cerr << path << ": note: converted '" << input.name << "' from " << from << " to " << to
+    std::clog << path << ": note: converted '" << input.name << "' from " << from << " to " << to
               << '\n';
     return converted;
   } catch (const Error &error) {

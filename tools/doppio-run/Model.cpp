@@ -1,6 +1,5 @@
 #include "tools/doppio-run/Model.h"
 
-#include "tools/doppio-run/npz/Error.h"
 #include "tools/doppio-run/npz/MappedFile.h"
 
 #include <algorithm>
@@ -12,14 +11,6 @@ using namespace doppio::npz;
 
 namespace doppio::run {
 namespace {
-
-/// Calls a function of the C interface, whose last parameter takes the error.
-template <typename Function, typename... Arguments>
-void checked(Function function, Arguments... arguments) {
-  doppio_error error;
-  if (function(arguments..., &error) != DOPPIO_OK)
-    throw Error(error.message);
-}
 
 /// dlopen crashes on a library that was copied in part. Its section headers come last.
 void checkIsWholeLibrary(const std::string &path) {
@@ -56,14 +47,6 @@ Entry describe(const doppio_model *model, const doppio_entry_info &info) {
   return entry;
 }
 
-doppio_instance *createInstance(const Model &model, int32_t threads) {
-  doppio_instance_options options = doppio_default_instance_options();
-  options.num_threads = threads;
-  doppio_instance *instance;
-  checked(doppio_create_instance, model.handle(), &options, &instance);
-  return instance;
-}
-
 } // namespace
 
 Model::Model(const std::string &path) : model(load(path)) {
@@ -86,33 +69,14 @@ Entry Model::findEntry(const std::optional<std::string> &name) const {
   throw Error("the library has no entry '", name.value_or("run"), "'; it has ", known);
 }
 
-Caller::Caller(const Model &model, Entry entry, std::vector<Array> arrays, int32_t threads)
-    : entry(std::move(entry)), inputs(std::move(arrays)),
-      instance(createInstance(model, threads), doppio_destroy_instance) {
-  for (Array &input : inputs) {
-    const auto &[element, sizes] = input.type();
-    // DLPack's shape is not const, but the library only reads it.
-    tensors.push_back(doppio_dense_tensor(input.data(), element.code, element.bits, sizes.size(),
-                                          const_cast<int64_t *>(sizes.data())));
+bool Model::hasState(std::string_view name) const {
+  for (size_t i = 0; i < modelInfo.num_state; ++i) {
+    doppio_tensor_info state;
+    checked(doppio_describe_state, model, i, &state);
+    if (state.name == name)
+      return true;
   }
-}
-
-void Caller::call() {
-  checked(doppio_run, instance.get(), entry.name.c_str(), tensors.data(), tensors.size(), nullptr,
-          0);
-}
-
-std::vector<NamedArray> Caller::results() const {
-  std::vector<NamedArray> arrays;
-  for (size_t i = 0; i < entry.results.size(); ++i) {
-    doppio_tensor tensor;
-    checked(doppio_get_result, instance.get(), i, &tensor);
-    ArrayType type{{tensor.dtype.code, tensor.dtype.bits},
-                   {tensor.shape, tensor.shape + tensor.ndim}};
-    std::string_view bytes(static_cast<char *>(tensor.data) + tensor.byte_offset, type.bytes());
-    arrays.push_back({entry.results[i].name, {type, bytes}});
-  }
-  return arrays;
+  return false;
 }
 
 } // namespace doppio::run

@@ -1,17 +1,25 @@
-// A compiled library and its instances, through the public C interface. Failures throw Error.
+// A compiled library, through the public C interface. Failures throw Error.
 
 #ifndef DOPPIO_TOOLS_DOPPIO_RUN_MODEL_H
 #define DOPPIO_TOOLS_DOPPIO_RUN_MODEL_H
 
 #include "runtime/include/doppio.h"
-#include "tools/doppio-run/npz/Npz.h"
+#include "tools/doppio-run/npz/Error.h"
 
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace doppio::run {
+
+/// Calls a function of the C interface, whose last parameter takes the error.
+template <typename Function, typename... Arguments>
+void checked(Function function, Arguments... arguments) {
+  doppio_error error;
+  if (function(arguments..., &error) != DOPPIO_OK)
+    throw npz::Error(error.message);
+}
 
 struct Entry {
   std::string name;
@@ -29,27 +37,11 @@ public:
   /// With no name: `train` where the library has one, else `run`.
   Entry findEntry(const std::optional<std::string> &name) const;
 
+  bool hasState(std::string_view name) const;
+
 private:
   const doppio_model *model;
   doppio_model_info modelInfo;
-};
-
-/// An instance that calls one entry, always with the same inputs.
-class Caller {
-public:
-  /// With 0 threads, the library chooses.
-  Caller(const Model &model, Entry entry, std::vector<npz::Array> inputs, int32_t threads);
-
-  void call();
-
-  /// Those of the last call. They last until the next.
-  std::vector<npz::NamedArray> results() const;
-
-private:
-  Entry entry;
-  std::vector<npz::Array> inputs;
-  std::vector<doppio_tensor> tensors;
-  std::unique_ptr<doppio_instance, void (*)(doppio_instance *)> instance;
 };
 
 } // namespace doppio::run

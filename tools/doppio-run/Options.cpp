@@ -1,6 +1,7 @@
 #include "tools/doppio-run/Options.h"
 
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <string_view>
 
@@ -9,7 +10,7 @@ namespace doppio::run {
 const char helpText[] = R"help(usage: doppio-run MODEL.so --inputs IN.npz [options]
 
 Calls a library that doppio compiled. Without --outputs or --bench, it prints the first values of
-each result.
+each result. With --epochs, --steps or --batch-size, it trains on the arrays as a data set.
 
 options:
   --inputs FILE.npz   arrays by name, as numpy.savez or savez_compressed writes them; arrays that
@@ -22,11 +23,26 @@ options:
   --json              as --bench, but report one JSON object, which has median_ms
   -h, --help          print this help
 
+state:
+  --load FILE         start from this checkpoint; --resume means the same
+  --save FILE         write a checkpoint (safetensors) at the end, and on Ctrl-C
+  --lr X              set the learning rate
+  --seed N            seed the shuffling (default: 0) and the net's random numbers
+
+training:
+  --epochs N          train until N epochs are done, with those of a loaded checkpoint (default: 1)
+  --steps N           stop once N steps are done, counted likewise
+  --batch-size N      samples in a step, on each rank (default: the library's fixed size, else 32);
+                      each epoch leaves out those that do not fill a batch
+  --no-shuffle        keep the file's order
+
 examples:
   python -c "import numpy as np; np.savez('in.npz', data=np.zeros((1, 3, 224, 224), 'f4'))"
   doppio-run resnet.so --inputs in.npz --outputs out.npz
   doppio-run resnet.so --inputs in.npz --threads 1 --bench
-  doppio-run trainer.so --inputs batch.npz --repeat 100
+  doppio-run trainer.so --inputs data.npz --epochs 5 --batch-size 64 --save net.safetensors
+  doppio-run trainer.so --inputs test.npz --load net.safetensors --entry run --outputs out.npz
+  mpirun -n 2 doppio-run parallel.so --inputs data.npz --epochs 5 --save net.safetensors
 
 exit status: 0 on success, 1 after an error, 2 for a wrong call
 )help";
@@ -34,13 +50,21 @@ exit status: 0 on success, 1 after an error, 2 for a wrong call
 namespace {
 
 template <typename Integer>
-Integer parseCount(std::string_view flag, std::string_view text) {
+Integer parseCount(std::string_view flag, std::string_view text, Integer least = 1) {
   Integer count;
   auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count < 1)
-    throw UsageError(flag, " takes a whole number from 1 to ", std::numeric_limits<Integer>::max(),
-                     ", not '", text, "'");
+  if (error != std::errc() || end != text.data() + text.size() || count < least)
+    throw UsageError(flag, " takes a whole number from ", least, " to ",
+                     std::numeric_limits<Integer>::max(), ", not '", text, "'");
   return count;
+}
+
+float parseRate(std::string_view flag, std::string_view text) {
+  float rate;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), rate);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(rate) || rate < 0)
+    throw UsageError(flag, " takes a number that is not negative, such as 1e-3, not '", text, "'");
+  return rate;
 }
 
 std::string_view takeFirst(std::span<char *const> &arguments) {
@@ -79,6 +103,22 @@ void parseFlag(std::string_view argument, std::span<char *const> &rest, Options 
     options.repeat = parseCount<int64_t>(flag, value());
   else if (flag == "--threads")
     options.threads = parseCount<int32_t>(flag, value());
+  else if (flag == "--load" || flag == "--resume")
+    options.load = value();
+  else if (flag == "--save")
+    options.save = value();
+  else if (flag == "--lr")
+    options.learningRate = parseRate(flag, value());
+  else if (flag == "--seed")
+    options.seed = parseCount<int64_t>(flag, value(), 0);
+  else if (flag == "--epochs")
+    options.epochs = parseCount<int64_t>(flag, value());
+  else if (flag == "--steps")
+    options.steps = parseCount<int64_t>(flag, value());
+  else if (flag == "--batch-size")
+    options.batchSize = parseCount<int32_t>(flag, value());
+  else if (flag == "--no-shuffle")
+    options.shuffle = !present();
   else if (flag == "--bench")
     options.bench = present();
   else if (flag == "--json")
@@ -105,6 +145,10 @@ Options parseOptions(std::span<char *const> arguments) {
   }
   if (options.library.empty() && !options.help)
     throw UsageError("no library was given");
+  if (options.trains() && (options.repeat || options.bench))
+    throw UsageError(
+        options.bench ? "--bench" : "--repeat",
+        " passes the arrays whole, so it cannot go with --epochs, --steps or --batch-size");
   return options;
 }
 

@@ -19,10 +19,14 @@ struct UsageError : npz::Error {
 
 struct Options {
   std::string library;
-  std::optional<std::string> inputs, outputs, entry;
-  int64_t repeat = 1;
+  std::optional<std::string> inputs, outputs, entry, load, save;
+  std::optional<int64_t> repeat, epochs, steps, batchSize, seed;
+  std::optional<float> learningRate;
   int32_t threads = 0; ///< 0 leaves the choice to the library.
-  bool bench = false, json = false, help = false;
+  bool shuffle = true, bench = false, json = false, help = false;
+
+  /// Whether the inputs are a data set, rather than those of one call.
+  bool trains() const { return epochs || steps || batchSize; }
 };
 
 /// `arguments` does not include the program's name.

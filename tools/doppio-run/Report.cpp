@@ -4,8 +4,11 @@
 #include "tools/doppio-run/npz/Utf8.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iomanip>
-#include <ostream>
+#include <iostream>
+#include <sstream>
+#include <stdexcept>
 
 namespace doppio::run {
 namespace {
@@ -45,15 +48,16 @@ void printResults(std::ostream &out, std::span<const npz::NamedArray> results) {
 }
 
 void printTiming(std::ostream &out, std::string_view model, std::string_view entry,
-                 const Timing &timing) {
+                 const Timing &timing, size_t workingBytes) {
   out << std::setprecision(5) << model << ", entry " << entry << ": median " << timing.median
       << " ms over " << timing.calls << " calls\n"
       << "  min " << timing.min << ", mean " << timing.mean << ", 90th percentile " << timing.p90
-      << ", max " << timing.max << ", first call " << timing.first << " ms\n";
+      << ", max " << timing.max << ", first call " << timing.first << " ms\n"
+      << "  working memory " << workingBytes << " bytes\n";
 }
 
 void printTimingAsJson(std::ostream &out, std::string_view model, std::string_view entry,
-                       const Timing &timing) {
+                       const Timing &timing, size_t workingBytes) {
   out << std::setprecision(6) << "{\"model\": " << jsonString(model)
       << ", \"entry\": " << jsonString(entry) << ", \"calls\": " << timing.calls;
   const std::pair<const char *, double> times[] = {
@@ -61,7 +65,30 @@ void printTimingAsJson(std::ostream &out, std::string_view model, std::string_vi
       {"p90", timing.p90},       {"max", timing.max}, {"first", timing.first}};
   for (auto [name, value] : times)
     out << ", \"" << name << "_ms\": " << value;
-  out << "}\n";
+  out << ", \"arena_bytes\": " << workingBytes << "}\n";
+}
+
+std::string EpochReport::title() const {
+  return "epoch " + std::to_string(epoch) + '/' + std::to_string(numEpochs);
+}
+
+void printEpoch(std::ostream &out, const EpochReport &report) {
+  int64_t steps = report.endStep - report.firstStep;
+  std::ostringstream line;
+  line << report.title() << ": loss " << report.loss << ", ";
+  if (steps < report.stepsPerEpoch)
+    line << "steps " << report.firstStep + 1 << " to " << report.endStep << " of "
+         << report.stepsPerEpoch;
+  else
+    line << steps << (steps == 1 ? " step" : " steps");
+  line << ", " << std::fixed << std::setprecision(1) << report.seconds << " s, "
+       << std::llround(steps * report.samplesPerStep / report.seconds) << " samples/s\n";
+  out << line.str() << std::flush;
+}
+
+void flushStandardOutput() {
+  if (!std::cout.flush())
+    throw std::runtime_error("cannot write to standard output");
 }
 
 } // namespace doppio::run

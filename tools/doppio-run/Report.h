@@ -8,6 +8,7 @@
 
 #include <iosfwd>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace doppio::run {
@@ -16,10 +17,24 @@ namespace doppio::run {
 void printResults(std::ostream &out, std::span<const npz::NamedArray> results);
 
 void printTiming(std::ostream &out, std::string_view model, std::string_view entry,
-                 const Timing &timing);
+                 const Timing &timing, size_t workingBytes);
 
 void printTimingAsJson(std::ostream &out, std::string_view model, std::string_view entry,
-                       const Timing &timing);
+                       const Timing &timing, size_t workingBytes);
+
+/// What one command did of an epoch: its steps from `firstStep` up to `endStep`.
+struct EpochReport {
+  int64_t epoch, numEpochs; ///< The first epoch is 1.
+  int64_t firstStep, endStep, stepsPerEpoch, samplesPerStep;
+  double loss, seconds;
+
+  std::string title() const;
+};
+
+void printEpoch(std::ostream &out, const EpochReport &report);
+
+/// Throws if any of the output was lost.
+void flushStandardOutput();
 
 } // namespace doppio::run
 
