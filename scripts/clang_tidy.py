@@ -40,8 +40,8 @@ def without_precompiled_header(command: list[str]) -> list[str]:
 
 def write_example_header(source: Path) -> Path:
     """An example in examples/NAME includes NAME.h, which doppio writes along with the library."""
-    name = source.parent.name
-    header = BUILD / "lint" / f"{name}.h"
+    header = BUILD / "lint" / f"{source.parent.name}.h"
+    name = source.parent.name.replace("-", "_")
     header.parent.mkdir(exist_ok=True)
     header.write_text(
         f'#include "runtime/include/doppio.h"\nconst doppio_model *{name}_model(void);\n'
