@@ -8,6 +8,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
                     "SHELL:-Xclang -fno-pch-timestamp")
+# Clang reports a deprecated call that libstdc++ 12 makes inside std::stable_sort.
+add_compile_options(-Wno-deprecated-declarations)
 add_link_options(-fuse-ld=lld)
 
 # Includes are spelled from the root: "ir/Size.h". Generated headers count as system headers.

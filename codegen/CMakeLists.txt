@@ -4,7 +4,8 @@ add_library(doppio-codegen STATIC
   Lowering.cpp
   cpu/EmitCpuCode.cpp cpu/Functions.cpp cpu/KernelEmitter.cpp cpu/LoopKernel.cpp
   cpu/PieceKernels.cpp cpu/PlanEmitter.cpp cpu/Product.cpp cpu/ProductKernel.cpp
-  cpu/RunEmitter.cpp cpu/Target.cpp
+  cpu/ControlEmitter.cpp cpu/Places.cpp cpu/RunEmitter.cpp cpu/Sequence.cpp cpu/Target.cpp
+  cpu/TransposeKernel.cpp
   element/Arithmetic.cpp element/ElementEmitter.cpp element/MathFunctions.cpp element/Memory.cpp
   element/Nest.cpp element/NestSizes.cpp element/Reductions.cpp element/Vectorization.cpp
   library/Descriptors.cpp library/Link.cpp library/MachineCode.cpp library/Manifest.cpp

@@ -13,4 +13,6 @@ def EmitCpuCode : Pass<"emit-cpu-code", "::mlir::ModuleOp"> {
 
 def ExpandMath : Pass<"expand-math", "::mlir::ModuleOp"> {
   let summary = "Replace the float functions that have no instruction by polynomials";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
 }

@@ -2,6 +2,7 @@
 
 #include "ir/Error.h"
 #include "ir/Ops.h"
+#include "ir/builder/Training.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -40,6 +41,16 @@ void EntryBuilder::addResult(StringRef name, const Tensor &value) {
     return;
   resultNames.push_back(attributes);
   results.push_back(value.value());
+}
+
+void EntryBuilder::addObjective(StringRef name, const Tensor &value) {
+  LabelOp::create(body.opBuilder(), value.value().getLoc(), name, /*wrt=*/false, value.value());
+}
+
+Tensor EntryBuilder::addVariable(StringRef name, const Tensor &value) {
+  Tensor own = variable(value);
+  LabelOp::create(body.opBuilder(), body.location(), name, /*wrt=*/true, own.value());
+  return own;
 }
 
 Tensor EntryBuilder::addState(StringRef name, const Array &initial) {

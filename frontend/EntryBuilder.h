@@ -20,6 +20,11 @@ public:
   /// A name that is already a result is ignored.
   void addResult(llvm::StringRef name, const Tensor &value);
 
+  /// Names the value that `--loss` or `--grad-of` means.
+  void addObjective(llvm::StringRef name, const Tensor &value);
+  /// Names the value that `--wrt` means. All later readers must read what this returns.
+  Tensor addVariable(llvm::StringRef name, const Tensor &value);
+
   /// Returns the value that the state has when a call starts.
   Tensor addState(llvm::StringRef name, const Array &initial);
   /// Sets the value that the state has after a call. Call it at most once for each state.

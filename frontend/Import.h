@@ -24,6 +24,13 @@ struct ImportOptions {
   std::string inputsLike;
   /// By default the model's own.
   std::vector<std::string> outputs;
+  /// The values that are differentiated, and those with respect to which. Each gets a `net.label`.
+  std::vector<std::string> objectives, variables;
+  /// Whether the model's weights will be trained, so that signs of a lossy export deserve a
+  /// warning.
+  bool trains = false;
+  /// A safetensors file whose tensors replace the weights and first states of those names.
+  std::string weights;
   std::function<void(llvm::StringRef)> warn = [](llvm::StringRef) {};
 };
 

@@ -33,6 +33,13 @@ Shape innerExtents(Operation *op) {
     return toShape(pool.getWindow());
   if (auto conv = dyn_cast<ConvOp>(op))
     return Shape(ArrayRef(shapeOf(conv.getFilter())).drop_back(2));
+  if (auto fold = dyn_cast<FoldOp>(op)) {
+    Shape candidates;
+    for (auto [window, stride, dilation] :
+         llvm::zip(fold.getWindow(), fold.getStrides(), fold.getDilations()))
+      candidates.push_back(dilation == 1 ? ceilDiv(window, stride) : window);
+    return candidates;
+  }
   Ints axes = replacedAxes(op);
   return axes.empty() ? Shape() : permute(shapeOf(op->getOperand(0)), axes);
 }
@@ -88,6 +95,14 @@ static Shape depthwiseIndex(ConvOp op, bool forFilter, ArrayRef<Size> index, Arr
   return result;
 }
 
+FoldSource foldSource(FoldOp op, size_t axis, const Size &position, const Size &candidate) {
+  int64_t stride = op.getStrides()[axis], dilation = op.getDilations()[axis];
+  if (dilation == 1)
+    return {floorDiv(position, stride) - candidate, mod(position, stride) + candidate * stride, 0};
+  Size start = position - candidate * dilation;
+  return {floorDiv(start, stride), candidate, mod(start, stride)};
+}
+
 static Shape mapIndex(OpOperand &operand, ArrayRef<Size> index, ArrayRef<Size> inner) {
   Operation *owner = operand.getOwner();
   unsigned number = operand.getOperandNumber();
@@ -123,6 +138,19 @@ static Shape mapIndex(OpOperand &operand, ArrayRef<Size> index, ArrayRef<Size> i
           i = i * stride + tap * dilation;
         return result;
       })
+      .Case([&](UnfoldOp op) {
+        for (auto [i, window, stride, dilation] :
+             llvm::zip(result, op.getWindow(), op.getStrides(), op.getDilations()))
+          i = floorDiv(i, window) * stride + mod(i, window) * dilation;
+        return result;
+      })
+      .Case([&](FoldOp op) {
+        for (auto [axis, i] : llvm::enumerate(result)) {
+          FoldSource source = foldSource(op, axis, i, inner[axis]);
+          i = source.window * op.getWindow()[axis] + source.tap;
+        }
+        return result;
+      })
       .Case<ReduceOp, SoftmaxOp, NormalizeOp>([&](Operation *op) {
         for (auto [axis, position] : llvm::zip(replacedAxes(op), inner))
           result[axis] = position;
@@ -136,7 +164,7 @@ static Shape mapIndex(OpOperand &operand, ArrayRef<Size> index, ArrayRef<Size> i
 Shape operandIndex(OpOperand &operand, ArrayRef<Size> index, ArrayRef<Size> inner) {
   Shape result = mapIndex(operand, index, inner);
   // Whoever reads the operand has made sure that the index is in bounds.
-  if (!isa<PadOp, ConcatOp>(operand.getOwner()))
+  if (!isa<PadOp, ConcatOp, FoldOp>(operand.getOwner()))
     for (auto [position, size] : llvm::zip(result, shapeOf(operand.get())))
       if (size == 1)
         position = 0;

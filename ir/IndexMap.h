@@ -24,11 +24,18 @@ private:
 Shape innerExtents(mlir::Operation *op);
 
 /// The element of `operand` that is read for the element `index` of the result, at the positions
-/// `inner`. For a pad or a concat it may be out of bounds, and then is not read.
+/// `inner`. For a pad, a concat or a fold it may be out of bounds, and then is not read.
 ///
 /// Defined for elementwise operations, movements, reductions and depthwise convolutions.
 Shape operandIndex(mlir::OpOperand &operand, llvm::ArrayRef<Size> index,
                    llvm::ArrayRef<Size> inner);
+
+/// An element that a fold may add at some position along an axis. It does if the window and the
+/// tap exist, and `remainder` is 0.
+struct FoldSource {
+  Size window, tap, remainder;
+};
+FoldSource foldSource(net::FoldOp op, size_t axis, const Size &position, const Size &candidate);
 
 /// The index in `to` of the element that has `index` in `from`, in row-major order.
 Shape reshapeIndex(llvm::ArrayRef<Size> index, llvm::ArrayRef<Size> from, llvm::ArrayRef<Size> to);

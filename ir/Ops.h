@@ -31,6 +31,9 @@ struct Movement : mlir::OpTrait::TraitBase<ConcreteOp, Movement> {};
 inline bool isElementwise(mlir::Operation *op) { return op->hasTrait<Elementwise>(); }
 inline bool isMovement(mlir::Operation *op) { return op->hasTrait<Movement>(); }
 
+/// A product whose right operand is cut into panels.
+bool isPackedProduct(mlir::Operation *op);
+
 enum class Domain : uint8_t { Any, Number, Float, Integer, Bits };
 
 /// Throws unless the value's element type is in `domain`.

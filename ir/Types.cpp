@@ -19,6 +19,8 @@ TensorSpec TensorSpec::of(Type type) {
   ArrayRef<Size> dynamic = encoding ? encoding.getSizes() : ArrayRef<Size>();
   if (dynamic.size() != static_cast<size_t>(tensor.getNumDynamicDims()))
     fail("{0} must name each of its dynamic sizes in a #net.sizes encoding", type);
+  if (llvm::any_of(dynamic, [](const Size &size) { return size.isStatic(); }))
+    fail("{0} names a number as a dynamic size", type);
   TensorSpec spec{*element, {}};
   for (int64_t size : tensor.getShape())
     spec.shape.push_back(ShapedType::isDynamic(size) ? dynamic.consume_front() : size);

@@ -6,6 +6,9 @@
 
 namespace doppio {
 
+inline constexpr std::array<llvm::StringLiteral, 7> kOptimizerNames = {
+    "sgd", "momentum", "nesterov", "adam", "adamw", "adagrad", "rmsprop"};
+
 #define GEN_PASS_DECL
 #include "passes/Passes.h.inc"
 

@@ -4,7 +4,59 @@ class NetPass<string name, string text> : Pass<name, "::mlir::ModuleOp"> {
   let summary = text;
 }
 
-def FreezeWeights : NetPass<"freeze-weights", "Make constants of the weights">;
+def Entries : NetPass<"set-out-entries", "Add the loss, the gradients, the state and `train`"> {
+  let description = [{
+    Afterwards each weight is a state if it is trained, and else a constant.
+  }];
+  let options = [
+    ListOption<"losses", "loss", "std::string", "Values whose sums are differentiated">,
+    Option<"lossFunction", "loss-fn", "std::string", "", "A loss to add to the one result">,
+    ListOption<"seeded", "grad-of", "std::string", "Values whose seeds are inputs">,
+    ListOption<"variables", "wrt", "std::string", "Values whose gradients are returned">,
+    Option<"trains", "trains", "bool", "false", "Make the entry `train`">,
+    ListOption<"train", "train", "std::string", "Globs for the weights to train">,
+    ListOption<"freeze", "freeze", "std::string", "Globs for the weights not to train">,
+    Option<"seed", "seed", "int64_t", "0", "The first seed of the random numbers">];
+}
+
+def InsertSplits : NetPass<"insert-splits", "Give each differentiated value one use">;
+
+def Autodiff : NetPass<"autodiff", "Replace each `net.grad` by a reverse walk">;
+
+// A setting that is NaN has the optimizer's default.
+class Setting<string name, string flag, string text>
+    : Option<name, flag, "double", "std::numeric_limits<double>::quiet_NaN()", text>;
+
+def Update : NetPass<"add-updates", "Replace each `net.optimize` by the optimizer's step"> {
+  let options = [
+    Option<"optimizer", "optimizer", "std::string", "", "Its name">,
+    Setting<"rate", "lr", "The first learning rate">,
+    Setting<"momentum", "momentum", "The momentum">,
+    Setting<"beta1", "beta1", "The decay of the mean gradient">,
+    Setting<"beta2", "beta2", "The decay of the mean squared gradient">,
+    Setting<"epsilon", "epsilon", "What is added to the denominator">,
+    Setting<"weightDecay", "weight-decay", "The weight decay">,
+    Setting<"clipNorm", "clip-norm", "The largest joint norm of the gradients">,
+    Option<"dataParallel", "data-parallel", "bool", "false", "Average gradients over ranks">];
+}
+
+def Checkpoint : NetPass<"checkpoint", "Make differentiated loops recompute rather than save"> {
+  let options = [Option<"inBlocks", "in-blocks", "bool", "true",
+                        "Save the carried values every root of T turns, and not in each">];
+}
+
+def Hoist : NetPass<"hoist", "Take work out of loops, as one large operation"> {
+  let options = [Option<"inBlocks", "in-blocks", "bool", "true",
+                        "Cut long loops into blocks first, unless the entry differentiates">];
+}
+
+def HoistInvariants : NetPass<"hoist-invariants", "Take out of loops what no turn changes">;
+
+def Unroll : NetPass<"unroll", "Unroll the loops whose turns are counted beforehand"> {
+  let options = [Option<"mode", "mode", "std::string", "\"auto\"", "auto, none, full or a factor">];
+}
+
+def Prune : NetPass<"prune", "Drop dead code, and what branches and loops need not carry">;
 
 def Simplify : NetPass<"simplify", "Rewrite operations into fewer or cheaper ones">;
 

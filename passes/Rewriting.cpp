@@ -11,7 +11,7 @@ namespace doppio {
 
 LogicalResult forEachEntry(ModuleOp module, function_ref<void(func::FuncOp)> work) {
   try {
-    for (func::FuncOp entry : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
+    for (func::FuncOp entry : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (!entry.getBody().hasOneBlock())
         fail("the function '{0}' must have one block", entry.getName());
       work(entry);
@@ -24,6 +24,14 @@ LogicalResult forEachEntry(ModuleOp module, function_ref<void(func::FuncOp)> wor
 
 Tensor withTypeOf(const Tensor &x, Value like) {
   return x.builder().create("reshape", x, {}, specOf(like));
+}
+
+Operation *withResultTypes(Operation *op, TypeRange types) {
+  OperationState state(op->getLoc(), op->getName(), op->getOperands(), types,
+                       op->getAttrDictionary().getValue());
+  for (Region &region : op->getRegions())
+    state.addRegion()->takeBody(region);
+  return OpBuilder(op).create(state);
 }
 
 namespace {

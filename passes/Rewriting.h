@@ -17,6 +17,9 @@ mlir::LogicalResult forEachEntry(mlir::ModuleOp module,
 /// `x` with the type of `like`, whose sizes are equal to its own though their forms may differ.
 Tensor withTypeOf(const Tensor &x, mlir::Value like);
 
+/// A copy of `op`, just before it, that has taken its regions and has results of other types.
+mlir::Operation *withResultTypes(mlir::Operation *op, mlir::TypeRange types);
+
 /// A set of rewrite rules. A rule returns what replaces its operation. If it does not apply, it
 /// returns no tensor, and must have built nothing.
 class Rules {

@@ -3,6 +3,7 @@
 #include "codegen/element/Memory.h"
 #include "codegen/library/Manifest.h"
 #include "ir/Error.h"
+#include "ir/Symbols.h"
 
 using namespace mlir;
 
@@ -10,7 +11,17 @@ namespace doppio::codegen {
 
 Functions::Functions(func::FuncOp entry)
     : module(entry->getParentOfType<ModuleOp>()), table(module),
-      symbolNames(symbolsOf(entry.getFunctionType())) {}
+      symbolNames(symbolsOf(entry.getFunctionType())) {
+  for (const std::string &name : symbolNames)
+    cell(name);
+  entry.walk([&](Operation *op) {
+    for (StringRef name : symbolsBoundBy(op)) {
+      if (cells.contains(name))
+        fail("the symbol '{0}' is bound twice", name);
+      cell(name);
+    }
+  });
+}
 
 func::FuncOp Functions::add(const Twine &name, TypeRange arguments, TypeRange results,
                             Location location) {
@@ -28,11 +39,9 @@ std::unique_ptr<Nest> Functions::open(func::FuncOp function,
                                       std::function<Value(Nest &)> values) const {
   return std::make_unique<Nest>(&function.front(), function.getLoc(),
                                 [this, values = std::move(values)](Nest &nest, StringRef name) {
-                                  const auto *found = llvm::find(symbolNames, name);
-                                  if (found == symbolNames.end())
+                                  if (!cells.contains(name))
                                     fail("no input has the size '{0}'", name);
-                                  return load(nest, {values(nest), Element::I64},
-                                              found - symbolNames.begin());
+                                  return load(nest, {values(nest), Element::I64}, cells.at(name));
                                 });
 }
 
@@ -60,15 +69,17 @@ Value Functions::external(Nest &nest, StringRef name) {
   return nest.create<LLVM::AddressOfOp>(global);
 }
 
-void Functions::callRuntime(Nest &nest, StringRef name, ValueRange arguments) {
+Value Functions::callRuntime(Nest &nest, StringRef name, ValueRange arguments, TypeRange result) {
   auto callee = table.lookup<func::FuncOp>(name);
   if (!callee) {
-    callee = func::FuncOp::create(module.getLoc(), name,
-                                  FunctionType::get(module.getContext(), arguments.getTypes(), {}));
+    callee =
+        func::FuncOp::create(module.getLoc(), name,
+                             FunctionType::get(module.getContext(), arguments.getTypes(), result));
     callee.setPrivate();
     table.insert(callee);
   }
-  nest.create<func::CallOp>(callee, arguments);
+  auto call = nest.create<func::CallOp>(callee, arguments);
+  return result.empty() ? nullptr : call.getResult(0);
 }
 
 } // namespace doppio::codegen

@@ -56,6 +56,10 @@ void KernelEmitter::addLaunch(ArrayRef<Size> tasks, const Size &elements, const 
                });
              });
   nest->create<func::ReturnOp>();
+  // A launch of a concat reads few of the kernel's inputs.
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (op.getNumRegions() == 0 && isOpTriviallyDead(&op))
+      op.erase();
   launches.push_back({function, product(tasks) * min(elements, 1), cycles});
 }
 
@@ -69,8 +73,8 @@ void KernelEmitter::storeResults(Task &task, ArrayRef<Size> index) {
 
 SmallVector<Launch, 1> KernelEmitter::emit() {
   Operation *root = yielded().size() == 1 ? yielded().front().getDefiningOp() : nullptr;
-  auto product = llvm::find_if(*kernel.getBody(),
-                               [](Operation &op) { return isa<PackedMatMulOp, PackedConvOp>(op); });
+  auto product =
+      llvm::find_if(*kernel.getBody(), [](Operation &op) { return isPackedProduct(&op); });
   if (product != kernel.getBody()->end())
     emitProductKernel(*this, &*product);
   else if (auto concat = dyn_cast_or_null<ConcatOp>(root))
@@ -79,6 +83,11 @@ SmallVector<Launch, 1> KernelEmitter::emit() {
     emitScatterKernel(*this, scatter);
   else if (auto cumulate = dyn_cast_or_null<CumulateOp>(root))
     emitCumulateKernel(*this, cumulate);
+  else if (auto sort = dyn_cast_or_null<ArgsortOp>(root))
+    emitArgsortKernel(*this, sort);
+  else if (auto transpose = dyn_cast_or_null<TransposeOp>(root);
+           transpose && followsSource(*this, transpose))
+    emitTransposeKernel(*this, transpose);
   else
     emitLoopKernel(*this);
   return std::move(launches);

@@ -31,6 +31,7 @@ public:
 
   llvm::SmallVector<Launch, 1> emit();
 
+  Functions &module() { return functions; }
   net::CpuAttr cpu() const { return target; }
   /// The lanes in a register, for the widest floats that the kernel computes with.
   int64_t lanes() const { return registerLanes; }
@@ -57,6 +58,10 @@ void emitProductKernel(KernelEmitter &emitter, mlir::Operation *product);
 void emitConcatKernel(KernelEmitter &emitter, net::ConcatOp op);
 void emitScatterKernel(KernelEmitter &emitter, net::ScatterOp op);
 void emitCumulateKernel(KernelEmitter &emitter, net::CumulateOp op);
+void emitArgsortKernel(KernelEmitter &emitter, net::ArgsortOp op);
+/// Whether the lanes do better along the rows of the transpose's input than along its result's.
+bool followsSource(KernelEmitter &emitter, net::TransposeOp op);
+void emitTransposeKernel(KernelEmitter &emitter, net::TransposeOp op);
 
 /// Adds a launch that writes each element of `source` into the kernel's result, at the offset that
 /// `offsetOf` gives for its index.

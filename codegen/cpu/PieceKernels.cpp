@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/KernelEmitter.h"
 #include "codegen/element/Arithmetic.h"
+#include "ir/Storage.h"
 #include "ir/Tiling.h"
 
 using namespace mlir;
@@ -37,7 +38,8 @@ void emitConcatKernel(KernelEmitter &emitter, ConcatOp op) {
 
 void emitScatterKernel(KernelEmitter &emitter, ScatterOp op) {
   Shape shape = shapeOf(op), indices = shapeOf(op.getIndices());
-  emitCopy(emitter, op.getInput(), [&](ArrayRef<Size> index) { return linearize(index, shape); });
+  if (!op->hasAttr(kInPlaceAttribute))
+    emitCopy(emitter, op.getInput(), [&](ArrayRef<Size> index) { return linearize(index, shape); });
 
   ArrayRef<Size> outer = ArrayRef(shape).take_front(op.getAxis());
   ArrayRef<Size> inner = ArrayRef(shape).drop_front(op.getAxis() + 1);
@@ -84,6 +86,23 @@ void emitCumulateKernel(KernelEmitter &emitter, CumulateOp op) {
                     });
         });
       });
+}
+
+void emitArgsortKernel(KernelEmitter &emitter, ArgsortOp op) {
+  Shape shape = shapeOf(op);
+  Element element = elementOf(op.getInput());
+  emitter.addLaunch(ArrayRef(shape).drop_back(), product(shape), shape.back() * 64,
+                    [&](Task &task) {
+                      Nest &nest = task.nest;
+                      Shape first = joined(task.index, Size(0), {});
+                      auto [keys, offset] = task.elements.locate(op.getInput(), first);
+                      emitter.module().callRuntime(
+                          nest, "doppio_rt_argsort",
+                          {addressOf(nest, keys, offset),
+                           nest.integer(isFloat(element) ? 2 : isUnsigned(element)),
+                           nest.evaluate(shape.back()), nest.integer(op.getDescending()),
+                           addressOf(nest, task.results.front(), linearize(first, shape))});
+                    });
 }
 
 } // namespace doppio::codegen

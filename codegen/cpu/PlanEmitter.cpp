@@ -1,6 +1,8 @@
 #include "codegen/cpu/EntryEmitter.h"
 #include "codegen/element/Memory.h"
 #include "ir/Error.h"
+#include "ir/Storage.h"
+#include "ir/Symbols.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -23,7 +25,10 @@ func::FuncOp emitPlan(Functions &functions, func::FuncOp entry) {
 
   // Each is a condition that must hold, and what to say if it does not.
   SmallVector<std::pair<Value, Value>> checks;
+  llvm::StringSet<> inner = symbolsBoundWithin(entry);
   entry.walk([&](RequireOp op) {
+    if (!isCheckedFirst(op, inner))
+      return;
     ArrayRef<Size> sides = op.getSides().getSizes();
     checks.emplace_back(nest->compare(op.getPredicate(), sides[0], sides[1]),
                         functions.text(*nest, op.getMessage()));
@@ -34,11 +39,12 @@ func::FuncOp emitPlan(Functions &functions, func::FuncOp entry) {
   entry.walk([&](Operation *op) {
     for (Value result : op->getResults()) {
       TensorSpec spec = specOf(result);
-      if (isStatic(spec.shape) || !seen.insert(result.getType()).second)
+      if (isStatic(spec.shape) || mentions(spec.shape, inner) ||
+          !seen.insert(result.getType()).second)
         continue;
       checks.emplace_back(nest->compare(Predicate::Le, spec.bytes(), kMaxBytes), tooLarge);
       for (const Size &size : spec.shape)
-        if (boundsOf(size).low < 0)
+        if (boundsOf(size).low < 0 && op->getParentOp() == entry)
           checks.emplace_back(nest->compare(Predicate::Ge, size, 0), negative);
     }
   });
@@ -46,7 +52,8 @@ func::FuncOp emitPlan(Functions &functions, func::FuncOp entry) {
   int64_t next = 0;
   for (Type type : entry.getResultTypes())
     for (const Size &size : TensorSpec::of(type).shape)
-      store(*nest, {plan.getArgument(1), Element::I64}, next++, nest->evaluate(size));
+      store(*nest, {plan.getArgument(1), Element::I64}, next++,
+            nest->evaluate(mentions(size, inner) ? -1 : size));
   store(*nest, {plan.getArgument(2), Element::I64}, 0, nest->evaluate(arena.getSizes().front()));
 
   Value message = nest->create<LLVM::ZeroOp>(pointer);

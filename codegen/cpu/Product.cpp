@@ -45,13 +45,35 @@ static void describe(PackedConvOp op, Product &product) {
   };
 }
 
+/// The rows are the filter's taps and channels, and the sum runs over the pixels.
+static void describe(PackedConvFilterOp op, Product &product) {
+  Shape panels = shapeOf(op.getPanels()), filter = shapeOf(op);
+  product.batch = {panels.front()};
+  product.rows.assign(filter.begin(), filter.end() - 1);
+  product.sum.assign(panels.begin() + 2, panels.end() - 1);
+  Size channels = product.rows.back(), filters = floorDiv(filter.back(), panels.front());
+  product.columns = filters;
+  product.rowFootprint = doppio::product(product.sum);
+  product.lhsIndex = [op, channels](Index group, Index row, Index pixel) mutable {
+    Shape index = joined(pixel, group.front() * channels + row.back(), {});
+    for (auto [axis, stride, dilation] : llvm::enumerate(op.getStrides(), op.getDilations()))
+      index[axis + 1] = pixel[axis + 1] * stride + row[axis] * dilation;
+    return index;
+  };
+  product.resultIndex = [filters](Index group, Index row, const Size &column) {
+    return joined(row, group.front() * filters + column, {});
+  };
+}
+
 Product Product::of(Operation *op) {
   Product product{op->getOperand(0), op->getOperand(1), op->getResult(0)};
   product.width = shapeOf(product.panels).back().value();
   if (auto matmul = dyn_cast<PackedMatMulOp>(op))
     describe(matmul, product);
+  else if (auto conv = dyn_cast<PackedConvOp>(op))
+    describe(conv, product);
   else
-    describe(cast<PackedConvOp>(op), product);
+    describe(cast<PackedConvFilterOp>(op), product);
   return product;
 }
 

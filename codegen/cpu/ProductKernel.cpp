@@ -22,6 +22,11 @@ struct SumLoop {
   Size extent, lhsStride;
 };
 
+/// The turns from `first` on of the outermost loop along the summed axis.
+struct SumRange {
+  Size first, count;
+};
+
 /// The rows of a tile: `count` from `first` on, in `capacity` rows of registers.
 struct TileRows {
   Size first, count;
@@ -37,7 +42,10 @@ private:
   void emitTask(Task &task);
   void emitLastRows(Task &task);
   SmallVector<SumLoop> findSumLoops(Task &task) const;
-  Values multiply(Task &task, const TileRows &rows, std::optional<Size> prefetchOffset);
+  Values multiply(Task &task, const TileRows &rows, std::optional<Size> prefetchOffset,
+                  std::optional<SumRange> range = std::nullopt);
+  void emitDeepTask(Task &task);
+  void finishRows(Task &task, const Size &first, const Size &count, const Buffer &sums);
   void finishInRegisters(Task &task, const TileRows &rows, ValueRange sums);
   void finishInLoops(Task &task, const TileRows &rows, ValueRange sums);
   void finishVector(Task &task, const Size &row, const Size &column, Value sum);
@@ -48,12 +56,17 @@ private:
   int64_t lanes, vectors, tileRows, blockTiles;
   Size rowCount, depth, panelCount, wholeTiles, blocks;
   bool isEpilogueSmall, streamsPanels;
+  /// The summed axis is too long for the cache, and is cut into slabs.
+  bool isDeep;
   /// Of the task that is being written.
   Shape batch;
   Size block, panel;
 };
 
 } // namespace
+
+/// The steps of a slab: its part of a panel stays in the first-level cache.
+static constexpr int64_t kSlabDepth = 192;
 
 static bool hasSmallEpilogue(Operation *product) {
   double cost = 0;
@@ -83,6 +96,10 @@ ProductKernel::ProductKernel(KernelEmitter &emitter, Operation *op)
   double rowBytes =
       (product.rowFootprint + (streamsPanels ? 0 : product.columns)).estimate() * bytes;
   double fitting = cache / 4 / (std::max(rowBytes, 1.0) * static_cast<double>(tileRows));
+  // These take a cache line of `lhs` for each step, which the next tiles use too.
+  bool sumsDownColumns =
+      isa<net::PackedConvFilterOp>(op) || product.lhs.getDefiningOp<net::TransposeOp>();
+  isDeep = sumsDownColumns && boundsOf(depth).high > 2 * kSlabDepth;
   blockTiles = static_cast<int64_t>(std::clamp(fitting, 12.0, 48.0));
   if (wholeTiles.isStatic() && wholeTiles != 0)
     blockTiles = ceilDiv(wholeTiles, ceilDiv(wholeTiles, blockTiles)).value();
@@ -137,13 +154,23 @@ static Values sumAlong(Nest &nest, ArrayRef<SumLoop> loops, const Size &position
 }
 
 /// Returns the tile's sums, row by row.
-Values ProductKernel::multiply(Task &task, const TileRows &rows,
-                               std::optional<Size> prefetchOffset) {
+Values ProductKernel::multiply(Task &task, const TileRows &rows, std::optional<Size> prefetchOffset,
+                               std::optional<SumRange> range) {
   Nest &nest = task.nest;
   Shape panelIndex = batch;
   panelIndex.push_back(panel);
   panelIndex.append(product.sum.size() + 1, 0);
   auto [panels, panelOffset] = task.elements.locate(product.panels, panelIndex);
+  SmallVector<SumLoop> loops = findSumLoops(task);
+  Size skipped = 0;
+  if (range) {
+    Size inner = product.width;
+    for (const SumLoop &loop : llvm::drop_begin(loops))
+      inner *= loop.extent;
+    panelOffset += range->first * inner;
+    skipped = range->first * loops.front().lhsStride;
+    loops.front().extent = range->count;
+  }
   Buffer weights{addressOf(nest, panels, panelOffset), element};
 
   SmallVector<Buffer> lhsRows;
@@ -152,7 +179,7 @@ Values ProductKernel::multiply(Task &task, const TileRows &rows,
     Shape row = delinearize(rows.first + (r == 0 ? 0 : min(r, rows.count - 1)), product.rows);
     auto [buffer, offset] = task.elements.locate(
         product.lhs, product.lhsIndex(batch, row, Shape(product.sum.size(), 0)));
-    lhsRows.push_back({addressOf(nest, buffer, offset), element});
+    lhsRows.push_back({addressOf(nest, buffer, offset + skipped), element});
   }
 
   Value zero = nest.constant(VectorType::get(lanes, registerType(element, nest.context())), 0);
@@ -171,7 +198,7 @@ Values ProductKernel::multiply(Task &task, const TileRows &rows,
     });
     return next;
   };
-  return sumAlong(nest, findSumLoops(task), 0, 0, Values(rows.capacity * vectors, zero), step);
+  return sumAlong(nest, loops, 0, 0, Values(rows.capacity * vectors, zero), step);
 }
 
 void ProductKernel::finishVector(Task &task, const Size &row, const Size &column, Value sum) {
@@ -199,15 +226,21 @@ void ProductKernel::finishInLoops(Task &task, const TileRows &rows, ValueRange s
     for (auto [number, sum] : llvm::enumerate(sums))
       store(nest, tile, static_cast<int64_t>(number) * lanes + lane, sum);
   });
+  finishRows(task, rows.first, rows.count, tile);
+}
+
+void ProductKernel::finishRows(Task &task, const Size &first, const Size &count,
+                               const Buffer &sums) {
+  Nest &nest = task.nest;
   Size columns = mod(product.columns, product.width) == 0
                      ? product.width
                      : min(product.columns - panel * product.width, product.width);
   // With whole vectors only, the remainder is known to be 0 and no masked code is emitted.
   if (mod(product.columns, lanes) == 0)
     columns = floorDiv(columns, lanes) * lanes;
-  nest.loop(rows.count, [&](const Size &r) {
+  nest.loop(count, [&](const Size &r) {
     nest.vectorLoop(columns, lanes, [&](const Size &column) {
-      finishVector(task, rows.first + r, column, load(nest, tile, r * product.width + column));
+      finishVector(task, first + r, column, load(nest, sums, r * product.width + column));
     });
   });
 }
@@ -231,11 +264,53 @@ void ProductKernel::emitLastRows(Task &task) {
   });
 }
 
+/// Each tile of the block takes a slab before any takes the next, and adds it to sums on the stack.
+void ProductKernel::emitDeepTask(Task &task) {
+  Nest &nest = task.nest;
+  SmallVector<SumLoop> loops = findSumLoops(task);
+  Size extent = loops.front().extent;
+  auto turns = static_cast<int64_t>(
+      std::ceil(kSlabDepth * extent.estimate() / std::max(depth.estimate(), 1.0)));
+  turns = std::max<int64_t>(turns, 1);
+  while (extent.isStatic() && extent.value() % turns != 0 && turns > 1 &&
+         2 * turns * depth.estimate() > kSlabDepth * extent.estimate())
+    --turns;
+
+  Element wide = computeElement(element);
+  int64_t tileSize = tileRows * product.width, capacity = (blockTiles + 1) * tileSize;
+  Buffer sums{nest.allocate(capacity * bytesOf(wide)), wide};
+  Value zero = nest.constant(registerType(element, nest.context()), 0);
+  nest.vectorLoop(capacity, lanes, [&](const Size &i) { store(nest, sums, i, zero); });
+
+  // The last block also has the rows that whole tiles leave.
+  Size first = block * (blockTiles * tileRows);
+  Size end = min(first + blockTiles * tileRows + isEqual(block, blocks - 1) * tileRows, rowCount);
+  Size count = nest.bind(nest.evaluate(end - first), capacity);
+  nest.loop(ceilDiv(extent, turns), [&](const Size &slab) {
+    SumRange range{slab * turns,
+                   mod(extent, turns) == 0 ? turns : min(extent - slab * turns, turns)};
+    nest.loop(ceilDiv(count, tileRows), [&](const Size &tile) {
+      Size rows = mod(rowCount, tileRows) == 0 ? tileRows : min(count - tile * tileRows, tileRows);
+      Values parts = multiply(task, {first + tile * tileRows, rows, tileRows}, std::nullopt, range);
+      nest.withLanes(lanes, lanes, [&](const Size &lane) {
+        for (auto [number, part] : llvm::enumerate(parts)) {
+          Size offset = tile * tileSize + static_cast<int64_t>(number) * lanes + lane;
+          store(nest, sums, offset,
+                emitCombine(nest, Combine::Sum, wide, load(nest, sums, offset), part));
+        }
+      });
+    });
+  });
+  finishRows(task, first, count, sums);
+}
+
 void ProductKernel::emitTask(Task &task) {
   Nest &nest = task.nest;
   batch = task.index;
   panel = batch.pop_back_val();
   block = batch.pop_back_val();
+  if (isDeep)
+    return emitDeepTask(task);
 
   auto wholeTile = [&](const Size &tile) {
     // The tiles of a block each fetch a share of the next panel.

@@ -158,12 +158,15 @@ Value emitConvert(Nest &nest, Value value, Element from, Element to) {
 
 Value emitElementwise(Nest &nest, Operation *op, Values operands) {
   Element element = elementOf(op->getOperand(0));
+  // Where a small difference would make a step in the result, narrow floats are seen as stored.
+  if (isa<net::CompareOp, net::ConvertOp, net::FloorOp, net::CeilOp, net::RoundOp, net::RemOp>(op))
+    for (Value &operand : operands)
+      operand = roundTo(nest, element, operand);
   if (isa<net::ConvertOp>(op))
     return emitConvert(nest, operands[0], element, elementOf(op->getResult(0)));
   nest.unify(operands);
   if (auto compare = dyn_cast<net::CompareOp>(op))
-    return emitCompare(nest, compare.getPredicate(), element, roundTo(nest, element, operands[0]),
-                       roundTo(nest, element, operands[1]));
+    return emitCompare(nest, compare.getPredicate(), element, operands[0], operands[1]);
   if (isa<net::SelectOp>(op))
     return nest.create<SelectOp>(operands[0], operands[1], operands[2]);
   return emitUniform(nest, op->getName().stripDialect(), element, operands);

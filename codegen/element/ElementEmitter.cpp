@@ -12,7 +12,10 @@ namespace doppio::codegen {
 Value ElementEmitter::emit(Value tensor, ArrayRef<Size> index) {
   if (Value element = given.lookup(tensor))
     return element;
-  return nest.memoize(tensor.getAsOpaquePointer(), index, [&] {
+  Shape key(index);
+  if (afterGiven.contains(tensor))
+    key.push_back(token);
+  return nest.memoize(tensor.getAsOpaquePointer(), key, [&] {
     if (Operation *op = tensor.getDefiningOp())
       return emitOperation(op, index);
     auto [buffer, offset] = locate(tensor, index);
@@ -31,7 +34,14 @@ std::pair<Buffer, Size> ElementEmitter::locate(Value tensor, ArrayRef<Size> inde
 
 void ElementEmitter::withElement(Value tensor, Value element, function_ref<void()> body) {
   given[tensor] = element;
-  nest.guard(body);
+  for (Operation &op : *tensor.getParentBlock())
+    if (llvm::any_of(op.getOperands(),
+                     [&](Value x) { return x == tensor || afterGiven.contains(x); }))
+      afterGiven.insert_range(op.getResults());
+  nest.withToken([&](const Size &own) {
+    token = own;
+    body();
+  });
   given.erase(tensor);
 }
 
@@ -52,34 +62,40 @@ Value ElementEmitter::emitSizes(SizesOp op, ArrayRef<Size> index) {
   return emitConvert(nest, chosen, Element::I64, elementOf(op));
 }
 
+/// One element of `op`, which is `then` where all conditions hold.
+Value ElementEmitter::emitIf(ArrayRef<Condition> conditions, Operation *op, ArrayRef<Size> index,
+                             function_ref<Value()> then, function_ref<Value()> otherwise) {
+  Value all;
+  for (const auto &[low, high] : conditions) {
+    if (boundsOf(high - low).high < 0 || provablyNonNegative(low - high - 1))
+      return otherwise();
+    if (provablyNonNegative(high - low))
+      continue;
+    Value holds = nest.compare(Predicate::Le, low, high);
+    all = all ? emitUniform(nest, "and", Element::Bool, {all, holds}) : holds;
+  }
+  if (!all)
+    return then();
+  Type type = registerType(elementOf(op->getResult(0)), nest.context());
+  return nest.choose(all, nest.varies(index) ? VectorType::get(nest.lanes().width, type) : type,
+                     then, otherwise);
+}
+
 Value ElementEmitter::emitPad(PadOp op, ArrayRef<Size> index) {
   auto fill = [&] { return emitOperand(op, 1, index); };
-  SmallVector<std::tuple<Predicate, Size, Size>> conditions;
+  SmallVector<Condition> conditions;
   for (auto [i, start, step, from, to] : llvm::zip(index, op.getStarts().getSizes(), op.getSteps(),
                                                    shapeOf(op.getInput()), shapeOf(op))) {
-    Size offset = i - start, last = (from - 1) * step, between = mod(offset, step);
-    if (from == 0 || boundsOf(offset).high < 0 || boundsOf(last - offset).high < 0 ||
-        (between.isStatic() && between != 0))
+    Size offset = i - start, last = (from - 1) * step;
+    if (from == 0)
       return fill();
-    if (!provablyNonNegative(-start) && !provablyNonNegative(offset))
-      conditions.emplace_back(Predicate::Ge, offset, 0);
-    if (!provablyNonNegative(start + last + 1 - to) && !provablyNonNegative(last - offset))
-      conditions.emplace_back(Predicate::Le, offset, last);
-    if (between != 0)
-      conditions.emplace_back(Predicate::Eq, between, 0);
+    if (!provablyNonNegative(-start))
+      conditions.push_back({0, offset});
+    if (!provablyNonNegative(start + last + 1 - to))
+      conditions.push_back({offset, last});
+    conditions.push_back({mod(offset, step), 0});
   }
-  if (conditions.empty())
-    return emitOperand(op, 0, index);
-
-  Value inside;
-  for (const auto &[predicate, a, b] : conditions) {
-    Value holds = nest.compare(predicate, a, b);
-    inside = inside ? emitUniform(nest, "and", Element::Bool, {inside, holds}) : holds;
-  }
-  Type type = registerType(elementOf(op), nest.context());
-  if (nest.varies(index))
-    type = VectorType::get(nest.lanes().width, type);
-  return nest.choose(inside, type, [&] { return emitOperand(op, 0, index); }, fill);
+  return emitIf(conditions, op, index, [&] { return emitOperand(op, 0, index); }, fill);
 }
 
 Value ElementEmitter::emitGather(GatherOp op, ArrayRef<Size> index) {
@@ -108,11 +124,12 @@ Value ElementEmitter::emitOperation(Operation *op, ArrayRef<Size> index) {
       })
       .Case([&](IotaOp) { return nest.evaluate(index.front()); })
       .Case([&](SizesOp op) { return emitSizes(op, index); })
-      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp>(
+      .Case<ReshapeOp, TransposeOp, BroadcastOp, SliceOp, UnfoldOp>(
           [&](Operation *op) { return emitOperand(op, 0, index); })
       .Case([&](PadOp op) { return emitPad(op, index); })
       .Case([&](GatherOp op) { return emitGather(op, index); })
-      .Case<ReduceOp, PoolOp, ConvOp>([&](Operation *op) { return emitReduction(op, index); })
+      .Case<ReduceOp, PoolOp, FoldOp, ConvOp>(
+          [&](Operation *op) { return emitReduction(op, index); })
       .Case([&](SoftmaxOp op) { return emitSoftmax(op, index); })
       .Case([&](NormalizeOp op) { return emitNormalize(op, index); })
       .Default([](Operation *op) -> Value {

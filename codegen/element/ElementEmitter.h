@@ -25,12 +25,19 @@ public:
   void withElement(mlir::Value tensor, mlir::Value element, llvm::function_ref<void()> body);
 
 private:
+  /// `low <= high`
+  struct Condition {
+    Size low, high;
+  };
   using Term = llvm::function_ref<mlir::Value(llvm::ArrayRef<Size>)>;
   using Step = llvm::function_ref<mlir::Value(mlir::Value, llvm::ArrayRef<Size>)>;
 
   mlir::Value emitOperation(mlir::Operation *op, llvm::ArrayRef<Size> index);
   mlir::Value emitOperand(mlir::Operation *op, unsigned number, llvm::ArrayRef<Size> index,
                           llvm::ArrayRef<Size> inner = {});
+  mlir::Value emitIf(llvm::ArrayRef<Condition> conditions, mlir::Operation *op,
+                     llvm::ArrayRef<Size> index, llvm::function_ref<mlir::Value()> then,
+                     llvm::function_ref<mlir::Value()> otherwise);
   mlir::Value emitSizes(net::SizesOp op, llvm::ArrayRef<Size> index);
   mlir::Value emitPad(net::PadOp op, llvm::ArrayRef<Size> index);
   mlir::Value emitGather(net::GatherOp op, llvm::ArrayRef<Size> index);
@@ -41,6 +48,10 @@ private:
   mlir::Value emitNormalize(net::NormalizeOp op, llvm::ArrayRef<Size> index);
   mlir::Value accumulate(llvm::ArrayRef<Size> extents, mlir::Value total, int64_t unrolled,
                          Step step);
+  mlir::Value accumulateAccurately(llvm::ArrayRef<Size> extents, mlir::Value identity,
+                                   Combine combine, int64_t unrolled, Step step);
+  mlir::Value emitFoldTerm(net::FoldOp op, llvm::ArrayRef<Size> index,
+                           llvm::ArrayRef<Size> candidates);
   mlir::Value combineOver(mlir::Operation *op, llvm::ArrayRef<Size> index, Combine combine,
                           Term term);
   mlir::Value combineAcrossLanes(llvm::ArrayRef<Size> extents, size_t axes, int64_t width,
@@ -50,6 +61,9 @@ private:
   llvm::ArrayRef<mlir::Value> inputs;
   int64_t lanes;
   llvm::DenseMap<mlir::Value, mlir::Value> given;
+  /// The tensors that depend on a given one, and what tells one given element from the next.
+  llvm::DenseSet<mlir::Value> afterGiven;
+  Size token;
 };
 
 } // namespace doppio::codegen

@@ -149,7 +149,12 @@ void store(Nest &nest, const Buffer &buffer, const Size &offset, Value value) {
   }
   value = nest.splat(value);
   std::optional<Run> run = asRun(nest, offset);
-  if (!run || run->stride != 1) {
+  if (run && run->stride != 1 && !nest.lanes().mask) {
+    for (int64_t lane = 0; lane < nest.lanes().width; ++lane)
+      nest.create<LLVM::StoreOp>(nest.create<vector::ExtractOp>(value, lane),
+                                 addressOf(nest, buffer, run->first + run->stride * lane),
+                                 alignment);
+  } else if (!run || run->stride != 1) {
     Value mask = maskOf(nest);
     nest.create<LLVM::masked_scatter>(value, addressOf(nest, buffer, offset), mask, alignment);
   } else if (Value mask = nest.lanes().mask) {

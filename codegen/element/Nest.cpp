@@ -24,7 +24,8 @@ Value Nest::allocate(int64_t bytes) {
   OpBuilder::InsertionGuard restore(builder);
   builder.setInsertionPointToStart(root.block);
   return create<LLVM::AllocaOp>(LLVM::LLVMPointerType::get(context()), builder.getI8Type(),
-                                integer(bytes), /*alignment=*/64);
+                                integer(bytes),
+                                /*alignment=*/bytes % 32 == 0 && bytes > 128 ? 64 : 8);
 }
 
 static TypedAttr fill(Type type, TypedAttr scalar) {
@@ -144,6 +145,18 @@ void Nest::loop(const Size &extent, function_ref<void(const Size &)> body) {
   });
 }
 
+Values Nest::repeat(ValueRange carried, function_ref<Value(ValueRange)> condition,
+                    function_ref<Values(ValueRange)> body) {
+  auto nothing = [](OpBuilder &, Location, ValueRange) {};
+  auto op = create<scf::WhileOp>(carried.getTypes(), carried, nothing, nothing);
+  enter(op.getBeforeBody(), /*isGuard=*/true, [&] {
+    create<scf::ConditionOp>(condition(op.getBeforeArguments()), op.getBeforeArguments());
+  });
+  enter(op.getAfterBody(), /*isGuard=*/true,
+        [&] { create<scf::YieldOp>(body(op.getAfterArguments())); });
+  return op.getResults();
+}
+
 void Nest::loops(ArrayRef<Size> extents, function_ref<void(ArrayRef<Size>)> body) {
   if (extents.empty())
     return body({});
@@ -184,6 +197,10 @@ void Nest::branch(Value condition, function_ref<void()> then, function_ref<void(
         body();
         create<scf::YieldOp>();
       });
+}
+
+void Nest::withToken(function_ref<void(const Size &)> body) {
+  enter(nullptr, /*isGuard=*/false, [&] { body(bind(integer(0), 1)); });
 }
 
 void Nest::guard(function_ref<void()> body) { enter(nullptr, /*isGuard=*/true, body); }

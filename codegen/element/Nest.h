@@ -73,6 +73,10 @@ public:
   void loop(mlir::Value begin, mlir::Value end, const Size &extent,
             llvm::function_ref<void(const Size &)> body);
   void loop(const Size &extent, llvm::function_ref<void(const Size &)> body);
+  /// Runs `body` while `condition` holds for the carried values.
+  Values repeat(mlir::ValueRange carried,
+                llvm::function_ref<mlir::Value(mlir::ValueRange)> condition,
+                llvm::function_ref<Values(mlir::ValueRange)> body);
   /// Nested loops, one for each extent.
   void loops(llvm::ArrayRef<Size> extents, llvm::function_ref<void(llvm::ArrayRef<Size>)> body);
 
@@ -82,6 +86,8 @@ public:
                      llvm::function_ref<mlir::Value()> otherwise);
   void branch(mlir::Value condition, llvm::function_ref<void()> then,
               llvm::function_ref<void()> otherwise = nullptr);
+  /// Runs `body` with a variable of its own. What is memoized under it stays inside.
+  void withToken(llvm::function_ref<void(const Size &)> body);
   /// A guard with no condition.
   void guard(llvm::function_ref<void()> body);
 

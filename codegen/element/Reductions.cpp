@@ -34,6 +34,38 @@ Value ElementEmitter::accumulate(ArrayRef<Size> extents, Value total, int64_t un
   return total;
 }
 
+/// A running sum loses digits in proportion to its length. So a long sum of floats adds blocks of
+/// terms, and keeps their total in double.
+Value ElementEmitter::accumulateAccurately(ArrayRef<Size> extents, Value identity, Combine combine,
+                                           int64_t unrolled, Step step) {
+  constexpr int64_t kBlockTerms = 256;
+  size_t cut = extents.size();
+  while (cut > 0 && boundsOf(product(extents.drop_front(cut - 1))).high <= kBlockTerms)
+    --cut;
+  if (cut == 0 || combine != Combine::Sum || !getElementTypeOrSelf(identity).isF32())
+    return accumulate(extents, identity, unrolled, step);
+
+  ArrayRef<Size> inner = extents.drop_front(cut);
+  const Size &extent = extents[cut - 1];
+  int64_t turns = kBlockTerms / std::max<int64_t>(boundsOf(product(inner)).high, 1);
+  Shape outer(extents.take_front(cut));
+  outer.back() = ceilDiv(extent, turns);
+  auto widen = [&](Value x) { return emitConvert(nest, x, Element::F32, Element::F64); };
+  Value total = accumulate(outer, widen(identity), 1, [&](Value before, ArrayRef<Size> block) {
+    Value begin = nest.evaluate(block.back() * turns),
+          end = nest.evaluate(min((block.back() + 1) * turns, extent));
+    Values part = nest.loop(begin, end, extent, identity, [&](const Size &i, ValueRange carried) {
+      return Values{
+          accumulate(inner, carried.front(), unrolled, [&](Value sum, ArrayRef<Size> rest) {
+            return step(sum, llvm::to_vector<4>(
+                                 llvm::concat<const Size>(block.drop_back(), ArrayRef(i), rest)));
+          })};
+    });
+    return emitCombine(nest, Combine::Sum, Element::F64, before, widen(part.front()));
+  });
+  return emitConvert(nest, total, Element::F64, Element::F32);
+}
+
 /// Combines the lanes by halves.
 static Value foldLanes(Nest &nest, Combine combine, Element element, Value vector) {
   int64_t width = cast<VectorType>(vector.getType()).getNumElements();
@@ -70,53 +102,70 @@ Value ElementEmitter::combineAcrossLanes(ArrayRef<Size> extents, size_t axes, in
     return total;
   };
 
-  // A static tail has narrower vectors, and so a pass of its own.
-  Value result;
-  if (floorDiv(count, width) != 0) {
-    Value total = accumulate(
-        extents.drop_back(axes), identities(width), 1, [&](Value sum, ArrayRef<Size> outer) {
-          sum = accumulate(floorDiv(count, width), sum, 1, [&](Value before, ArrayRef<Size> i) {
-            return add(before, outer, i.front() * width, width);
-          });
-          if (rest.isStatic())
-            return sum;
-          return nest.choose(
-              nest.compare(Predicate::Gt, rest, 0), sum.getType(),
-              [&] { return add(sum, outer, count - rest, rest); }, [&] { return sum; });
-        });
-    result = foldLanes(nest, combine, element, total);
-  }
-  if (rest.isStatic() && rest != 0) {
-    Value total = accumulate(
-        extents.drop_back(axes), identities(rest.value()), 1,
-        [&](Value sum, ArrayRef<Size> outer) { return add(sum, outer, count - rest, rest); });
-    total = foldLanes(nest, combine, element, total);
-    result = result ? emitCombine(nest, combine, element, result, total) : total;
-  }
-  return result ? result : identity;
+  Shape outer(extents.drop_back(axes)), whole = outer;
+  whole.push_back(floorDiv(count, width));
+  auto pass = [&](ArrayRef<Size> loops, int64_t lanes, Step step) {
+    return foldLanes(nest, combine, element,
+                     accumulateAccurately(loops, identities(lanes), combine, 1, step));
+  };
+  Value vectors =
+      whole.back() == 0 ? identity : pass(whole, width, [&](Value sum, ArrayRef<Size> i) {
+        return add(sum, i.drop_back(), i.back() * width, width);
+      });
+  if (rest == 0)
+    return vectors;
+  auto tails = [&] {
+    return pass(outer, rest.isStatic() ? rest.value() : width,
+                [&](Value sum, ArrayRef<Size> i) { return add(sum, i, count - rest, rest); });
+  };
+  return emitCombine(nest, combine, element, vectors,
+                     rest.isStatic()
+                         ? tails()
+                         : nest.choose(nest.compare(Predicate::Gt, rest, 0), identity.getType(),
+                                       tails, [&] { return identity; }));
 }
 
 /// Combines `term` over the inner positions of `op`, for its element `index`.
 Value ElementEmitter::combineOver(Operation *op, ArrayRef<Size> index, Combine combine, Term term) {
   Shape extents = innerExtents(op);
   Element element = elementOf(op->getResult(0));
-  bool isWindow = isa<PoolOp, ConvOp>(op);
-  if (!nest.varies(index) && !isWindow) {
-    // The analysis makes variables of its own, so it sees the other axes as fixed.
-    Shape origin(index.size(), 0);
-    Vectorization plan = chooseVectorization(extents, lanes, [&](ArrayRef<Size> inner) {
-      return LoopWork{{{op->getOperand(0), operandIndex(op->getOpOperand(0), origin, inner)}}};
-    });
-    if (isa<SoftmaxOp>(op))
-      plan.width = std::min(plan.width, 2 * lanes);
-    if (plan.width)
-      return combineAcrossLanes(extents, plan.axes, plan.width, combine, element, term);
+  bool isWindow = isa<PoolOp, FoldOp, ConvOp>(op);
+  auto identity = [&] { return emitConstant(nest, identityOf(combine, computeElement(element))); };
+  auto loops = [&] {
+    if (!nest.varies(index) && !isWindow) {
+      // The analysis makes variables of its own, so it sees the other axes as fixed.
+      Shape origin(index.size(), 0);
+      Vectorization plan = chooseVectorization(extents, lanes, [&](ArrayRef<Size> inner) {
+        return LoopWork{{{op->getOperand(0), operandIndex(op->getOpOperand(0), origin, inner)}}};
+      });
+      if (isa<SoftmaxOp>(op))
+        plan.width = std::min(plan.width, 2 * lanes);
+      if (plan.width)
+        return combineAcrossLanes(extents, plan.axes, plan.width, combine, element, term);
+    }
+    return accumulateAccurately(extents, nest.varies(index) ? nest.splat(identity()) : identity(),
+                                combine, isWindow ? 9 : 4, [&](Value sum, ArrayRef<Size> inner) {
+                                  return emitCombine(nest, combine, element, sum, term(inner));
+                                });
+  };
+  // Nothing may be hoisted out of loops that do not run. A softmax's row has the element itself.
+  return isa<ReduceOp>(op) ? emitIf({{1, product(extents)}}, op, index, loops, identity) : loops();
+}
+
+Value ElementEmitter::emitFoldTerm(FoldOp op, ArrayRef<Size> index, ArrayRef<Size> candidates) {
+  SmallVector<Condition> conditions;
+  for (auto [axis, window, unfolded] : llvm::enumerate(op.getWindow(), shapeOf(op.getInput()))) {
+    if (window == 1 && op.getStrides()[axis] == 1)
+      continue;
+    FoldSource source = foldSource(op, axis, index[axis], candidates[axis]);
+    conditions.append({{0, source.window},
+                       {source.window, floorDiv(unfolded, window) - 1},
+                       {source.tap, window - 1},
+                       {source.remainder, 0}});
   }
-  Value total = emitConstant(nest, identityOf(combine, computeElement(element)));
-  return accumulate(extents, nest.varies(index) ? nest.splat(total) : total, isWindow ? 9 : 1,
-                    [&](Value sum, ArrayRef<Size> inner) {
-                      return emitCombine(nest, combine, element, sum, term(inner));
-                    });
+  return emitIf(
+      conditions, op, index, [&] { return emitOperand(op, 0, index, candidates); },
+      [&] { return nest.constant(registerType(elementOf(op), nest.context()), 0); });
 }
 
 Value ElementEmitter::emitReduction(Operation *op, ArrayRef<Size> index) {
@@ -125,6 +174,10 @@ Value ElementEmitter::emitReduction(Operation *op, ArrayRef<Size> index) {
     return combineOver(op, index, reduce.getCombine(), input);
   if (auto pool = dyn_cast<PoolOp>(op))
     return combineOver(op, index, pool.getCombine(), input);
+  if (auto fold = dyn_cast<FoldOp>(op))
+    return combineOver(op, index, Combine::Sum, [&](ArrayRef<Size> candidates) {
+      return emitFoldTerm(fold, index, candidates);
+    });
   return combineOver(op, index, Combine::Sum, [&](ArrayRef<Size> tap) {
     return emitUniform(nest, "mul", elementOf(op->getResult(0)),
                        {input(tap), emitOperand(op, 1, index, tap)});

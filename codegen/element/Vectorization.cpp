@@ -90,7 +90,7 @@ double TurnCost::ofReduction(Operation *op, const Shape &index) {
     own = perTerm + ofElement(op->getOperand(0), index);
     row = operandIndex(op->getOpOperand(0), index, Shape(extents.size(), 0));
   }
-  if (!isa<PoolOp, ConvOp>(op))
+  if (!isa<PoolOp, FoldOp, ConvOp>(op))
     reductions.push_back(row);
   if (!isa<SoftmaxOp, NormalizeOp>(op) && (moves(row) || moving.front().isStatic()))
     innerWork += product(extents);
@@ -115,7 +115,7 @@ double TurnCost::ofElement(Value value, const Shape &index) {
   Operation *op = value.getDefiningOp();
   if (!op)
     return ofAccess(linearize(index, shapeOf(value)));
-  if (isa<ConstantOp, PackedMatMulOp, PackedConvOp>(op))
+  if (isa<ConstantOp>(op) || isPackedProduct(op))
     return 0;
   if (isa<IotaOp, SizesOp>(op))
     return ofAccess(linearize(index, shapeOf(value)));

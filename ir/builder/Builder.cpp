@@ -27,6 +27,14 @@ int64_t Tensor::axis(int64_t axis) const {
   return axis < 0 ? axis + rank() : axis;
 }
 
+SmallVector<Value> valuesOf(ArrayRef<Tensor> tensors) {
+  return llvm::map_to_vector(tensors, [](const Tensor &x) { return x.value(); });
+}
+
+Tensors Builder::wrapAll(ValueRange values) {
+  return llvm::map_to_vector<2>(values, [&](Value value) { return wrap(value); });
+}
+
 Tensor Builder::constant(const Array &array) {
   ElementsAttr value = array.toAttribute(context());
   return wrap(ConstantOp::create(ops, current, value.getType(), value));
@@ -36,7 +44,8 @@ Tensor Builder::weight(StringRef name, const Array &array) {
   if (!isFloat(array.element()))
     return constant(array);
   ElementsAttr value = array.toAttribute(context());
-  return wrap(WeightOp::create(ops, current, value.getType(), name, value));
+  return wrap(WeightOp::create(ops, current, value.getType(), name, value, /*untrained=*/false,
+                               /*scopes=*/nullptr));
 }
 
 Tensor Builder::scalar(double value, Element element) {

@@ -39,6 +39,9 @@ private:
   TensorSpec type{};
 };
 
+using Tensors = llvm::SmallVector<Tensor, 2>;
+llvm::SmallVector<mlir::Value> valuesOf(llvm::ArrayRef<Tensor> tensors);
+
 /// Writes operations of the net dialect. It infers their types, folds small constants, tracks small
 /// integer tensors as size expressions, and throws ModelError on what the type rules refuse.
 ///
@@ -58,6 +61,28 @@ public:
   void setLocation(mlir::Location location) { current = location; }
 
   Tensor wrap(mlir::Value value) { return {*this, value}; }
+  Tensors wrapAll(mlir::ValueRange values);
+
+  /// While it lives, the builder writes at the end of `block`. What is required or assumed
+  /// meanwhile holds only there.
+  class Inside {
+  public:
+    Inside(Builder &builder, mlir::Block &block)
+        : builder(builder), position(builder.ops), location(builder.current),
+          facts(builder.facts.size()) {
+      builder.ops.setInsertionPointToEnd(&block);
+    }
+    ~Inside() {
+      builder.current = location;
+      builder.facts.truncate(facts);
+    }
+
+  private:
+    Builder &builder;
+    mlir::OpBuilder::InsertionGuard position;
+    mlir::Location location;
+    size_t facts;
+  };
 
   Tensor constant(const Array &array);
   /// A float tensor that may be trained. Other types are constants.
@@ -76,6 +101,8 @@ public:
   void require(Predicate predicate, const Size &a, const Size &b, const llvm::Twine &message);
   /// Whether `a >= b` follows from their forms, or from an earlier requirement.
   bool provesAtLeast(const Size &a, const Size &b) const;
+  /// The caller vouches for `a >= b`.
+  void assumeAtLeast(const Size &a, const Size &b) { facts.push_back({Predicate::Ge, a - b}); }
   /// Fails the call unless all elements of the bool tensor are true; throws if they are known not
   /// to be.
   void check(const Tensor &condition, const llvm::Twine &message);

@@ -31,16 +31,20 @@ Tensor matmul(const Tensor &a, const Tensor &b) {
   return a.builder().create("matmul", {lhs, rhs});
 }
 
+static std::array<NamedAttribute, 3> settingsOf(const Tensor &x, ArrayRef<int64_t> strides,
+                                                ArrayRef<int64_t> dilations, int64_t groups) {
+  OpBuilder &ops = x.builder().opBuilder();
+  return {{{"strides", ops.getDenseI64ArrayAttr(strides)},
+           {"dilations", ops.getDenseI64ArrayAttr(dilations)},
+           {"groups", ops.getI64IntegerAttr(groups)}}};
+}
+
 static Tensor createConvolution(StringRef name, Tensor x, const Size &channels,
                                 const Tensor &filter, ArrayRef<int64_t> strides,
                                 ArrayRef<int64_t> dilations, int64_t groups) {
   if (!x.size(-1).isStatic())
     x = expectSize(x, -1, channels, "the weights expect " + channels.str() + " channels");
-  OpBuilder &ops = x.builder().opBuilder();
-  return x.builder().create(name, {x, filter},
-                            {{"strides", ops.getDenseI64ArrayAttr(strides)},
-                             {"dilations", ops.getDenseI64ArrayAttr(dilations)},
-                             {"groups", ops.getI64IntegerAttr(groups)}});
+  return x.builder().create(name, {x, filter}, settingsOf(x, strides, dilations, groups));
 }
 
 Tensor conv(const Tensor &x, const Tensor &filter, ArrayRef<int64_t> strides,
@@ -52,6 +56,14 @@ Tensor convTranspose(const Tensor &x, const Tensor &filter, ArrayRef<int64_t> st
                      ArrayRef<int64_t> dilations, int64_t groups) {
   return createConvolution("conv_transpose", x, filter.size(-1), filter, strides, dilations,
                            groups);
+}
+
+Tensor convFilter(const Tensor &x, const Tensor &y, ArrayRef<Size> window,
+                  ArrayRef<int64_t> strides, ArrayRef<int64_t> dilations, int64_t groups) {
+  Shape filter(window);
+  filter.append({floorDiv(x.size(-1), groups), y.size(-1)});
+  return x.builder().create("conv_filter", {x, y}, settingsOf(x, strides, dilations, groups),
+                            TensorSpec{x.element(), filter});
 }
 
 } // namespace doppio

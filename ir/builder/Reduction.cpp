@@ -57,6 +57,32 @@ Tensor pool(Combine combine, const Tensor &x, ArrayRef<int64_t> window, ArrayRef
                              listOf(x, "strides", strides), listOf(x, "dilations", dilations)});
 }
 
+Tensor unfold(const Tensor &x, ArrayRef<int64_t> window, ArrayRef<int64_t> strides,
+              ArrayRef<int64_t> dilations) {
+  return x.builder().create("unfold", x,
+                            {listOf(x, "window", window), listOf(x, "strides", strides),
+                             listOf(x, "dilations", dilations)});
+}
+
+Tensor fold(const Tensor &x, ArrayRef<int64_t> window, ArrayRef<int64_t> strides,
+            ArrayRef<int64_t> dilations, ArrayRef<Size> shape) {
+  return x.builder().create("fold", x,
+                            {listOf(x, "window", window), listOf(x, "strides", strides),
+                             listOf(x, "dilations", dilations)},
+                            TensorSpec{x.element(), Shape(shape)});
+}
+
+Tensor argsort(const Tensor &x, int64_t axis, bool descending) {
+  Element wide = isFloat(x.element())          ? Element::F64
+                 : x.element() == Element::U64 ? Element::U64
+                                               : Element::I64;
+  SmallVector<NamedAttribute, 1> attributes;
+  if (descending)
+    attributes.emplace_back("descending", UnitAttr::get(x.builder().context()));
+  return moveAxis(x.builder().create("argsort", convert(moveAxis(x, axis, -1), wide), attributes),
+                  -1, axis);
+}
+
 Tensor softmax(const Tensor &x, int64_t axis) {
   return x.builder().create("softmax", x, axisOf(x, axis));
 }

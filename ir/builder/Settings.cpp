@@ -1,6 +1,7 @@
 // Tensors that must be known when compiling.
 
 #include "ir/Error.h"
+#include "ir/Ops.h"
 #include "ir/builder/SizeTracer.h"
 #include "ir/builder/Tensor.h"
 #include "ir/evaluator/Evaluator.h"
@@ -8,6 +9,8 @@
 using namespace mlir;
 
 namespace doppio {
+
+static bool isTransparent(Operation *op) { return isa<net::NoDerivativeOp>(op); }
 
 std::optional<Array> tryEvaluate(const Tensor &x) {
   // Nothing is computed before all of it is known to be constant.
@@ -21,7 +24,7 @@ std::optional<Array> tryEvaluate(const Tensor &x) {
       order.push_back(op);
       continue;
     }
-    if (!op || !isEvaluable(op))
+    if (!op || !(isEvaluable(op) || isTransparent(op)))
       return std::nullopt;
     if (!seen.insert(op).second)
       continue;
@@ -34,7 +37,8 @@ std::optional<Array> tryEvaluate(const Tensor &x) {
   for (Operation *op : order) {
     auto operands =
         llvm::map_to_vector<2>(op->getOperands(), [&](Value v) { return arrays.at(v); });
-    arrays.try_emplace(op->getResult(0), evaluatePrimitive(op, operands));
+    arrays.try_emplace(op->getResult(0),
+                       isTransparent(op) ? operands.front() : evaluatePrimitive(op, operands));
   }
   return arrays.at(x.value());
 }

@@ -145,6 +145,14 @@ Tensor cumulate(Combine combine, const Tensor &x, int64_t axis);
 /// The lists have an entry for each axis of `x`.
 Tensor pool(Combine combine, const Tensor &x, llvm::ArrayRef<int64_t> window,
             llvm::ArrayRef<int64_t> strides, llvm::ArrayRef<int64_t> dilations);
+Tensor unfold(const Tensor &x, llvm::ArrayRef<int64_t> window, llvm::ArrayRef<int64_t> strides,
+              llvm::ArrayRef<int64_t> dilations);
+/// `shape` is that of the tensor whose windows `x` holds.
+Tensor fold(const Tensor &x, llvm::ArrayRef<int64_t> window, llvm::ArrayRef<int64_t> strides,
+            llvm::ArrayRef<int64_t> dilations, llvm::ArrayRef<Size> shape);
+/// The i64 positions along `axis`, in the order that sorts `x`. Equal elements keep their order,
+/// and NaN is the largest.
+Tensor argsort(const Tensor &x, int64_t axis, bool descending = false);
 Tensor softmax(const Tensor &x, int64_t axis);
 Tensor logSoftmax(const Tensor &x, int64_t axis);
 Tensor normalize(const Tensor &x, llvm::ArrayRef<int64_t> axes, double epsilon);
@@ -158,6 +166,10 @@ Tensor conv(const Tensor &x, const Tensor &filter, llvm::ArrayRef<int64_t> strid
             llvm::ArrayRef<int64_t> dilations, int64_t groups);
 Tensor convTranspose(const Tensor &x, const Tensor &filter, llvm::ArrayRef<int64_t> strides,
                      llvm::ArrayRef<int64_t> dilations, int64_t groups);
+/// The filter's gradient, where `y` is that of the convolution's result. `window` is its size.
+Tensor convFilter(const Tensor &x, const Tensor &y, llvm::ArrayRef<Size> window,
+                  llvm::ArrayRef<int64_t> strides, llvm::ArrayRef<int64_t> dilations,
+                  int64_t groups);
 
 // Tensors that serve as an operator's settings. These look through weights.
 

@@ -78,6 +78,23 @@ static void convolveTransposed(const Convolution &conv, const Array &input, cons
     total.store(result, static_cast<int64_t>(offset));
 }
 
+static void correlate(const Convolution &conv, const Array &input, const Array &output, bool packed,
+                      Array &result) {
+  std::vector<Accumulator> totals(result.size(), {Combine::Sum, result.element()});
+  int64_t pixels = countOf(conv.narrow.drop_back()), filters = conv.narrow.back(), next = 0;
+  forEachIndex(conv.narrow, [&](ArrayRef<int64_t> index) {
+    int64_t group = packed ? index.back() / conv.filters() : 0;
+    int64_t source = group * (output.size() / conv.groups) +
+                     inPanels(next++ / filters, index.back() - group * conv.filters(), pixels,
+                              output.shape().back());
+    conv.forEachTap(index, [&](int64_t offset, int64_t row) {
+      totals[row * filters + index.back()].addProduct(input, offset, output, source);
+    });
+  });
+  for (auto [offset, total] : llvm::enumerate(totals))
+    total.store(result, static_cast<int64_t>(offset));
+}
+
 bool evaluateContraction(Operation *op, ArrayRef<Array> operands, Array &result) {
   const Array &a = operands.front(), &b = operands.back();
   bool known = true;
@@ -98,6 +115,18 @@ bool evaluateContraction(Operation *op, ArrayRef<Array> operands, Array &result)
         convolveTransposed({result.shape(), a.shape(), b.shape().drop_back(2), op.getStrides(),
                             op.getDilations(), op.getGroups()},
                            a, b, result);
+      })
+      .Case([&](ConvFilterOp op) {
+        correlate({a.shape(), b.shape(), result.shape().drop_back(2), op.getStrides(),
+                   op.getDilations(), op.getGroups()},
+                  a, b, /*packed=*/false, result);
+      })
+      .Case([&](PackedConvFilterOp op) {
+        Ints output(b.shape().drop_front(2));
+        output.back() = result.shape().back();
+        correlate({a.shape(), output, result.shape().drop_back(2), op.getStrides(),
+                   op.getDilations(), b.shape().front()},
+                  a, b, /*packed=*/true, result);
       })
       .Default([&](Operation *) { known = false; });
   return known;

@@ -132,6 +132,13 @@ bool evaluateMovement(Operation *op, ArrayRef<Array> operands, Array &result) {
       .Case([&](PadOp op) { pad(op, input, operands[1], result); })
       .Case([&](ConcatOp op) { concat(op.getAxis(), operands, result); })
       .Case([&](GatherOp op) { gather(op.getAxis(), input, operands[1], result); })
+      .Case([&](UnfoldOp op) {
+        int64_t bytes = bytesOf(input.element());
+        forEachWindowElement(op, input, result, [&](int64_t from, int64_t to) {
+          std::memcpy(result.mutableData() + to * bytes, input.bytes().data() + from * bytes,
+                      bytes);
+        });
+      })
       .Case([&](ScatterOp op) { scatter(op, operands, result); })
       .Default([&](Operation *) { known = false; });
   return known;

@@ -59,6 +59,30 @@ static void pool(PoolOp op, const Array &input, Array &result) {
   });
 }
 
+static void fold(FoldOp op, const Array &input, Array &result) {
+  std::vector<Accumulator> totals(result.size(), {Combine::Sum, result.element()});
+  forEachWindowElement(op, result, input,
+                       [&](int64_t to, int64_t from) { totals[to].add(input, from); });
+  for (auto [offset, total] : llvm::enumerate(totals))
+    total.store(result, static_cast<int64_t>(offset));
+}
+
+static void argsort(ArgsortOp op, const Array &input, Array &result) {
+  auto isBelow = [&](int64_t a, int64_t b) {
+    if (!isFloat(input.element()))
+      return isLess(input.getInt(a), input.getInt(b), input.element());
+    return !std::isnan(input.getFloat(a)) && !(input.getFloat(a) >= input.getFloat(b));
+  };
+  forEachGroup(input, input.rank() - 1, [&](ArrayRef<int64_t> offsets) {
+    Ints order(offsets);
+    llvm::stable_sort(order, [&](int64_t a, int64_t b) {
+      return op.getDescending() ? isBelow(b, a) : isBelow(a, b);
+    });
+    for (auto [offset, source] : llvm::zip(offsets, order))
+      result.setInt(offset, source - offsets.front());
+  });
+}
+
 static void softmax(SoftmaxOp op, const Array &input, Array &result) {
   forEachGroup(input, op.getAxis(), [&](ArrayRef<int64_t> offsets) {
     double largest = -INFINITY, total = 0;
@@ -94,6 +118,8 @@ bool evaluateReduction(Operation *op, ArrayRef<Array> operands, Array &result) {
       .Case([&](ReduceOp op) { reduce(op, input, result); })
       .Case([&](CumulateOp op) { cumulate(op, input, result); })
       .Case([&](PoolOp op) { pool(op, input, result); })
+      .Case([&](FoldOp op) { fold(op, input, result); })
+      .Case([&](ArgsortOp op) { argsort(op, input, result); })
       .Case([&](SoftmaxOp op) { softmax(op, input, result); })
       .Case([&](NormalizeOp op) { normalize(op, input, result); })
       .Default([&](Operation *) { known = false; });

@@ -41,6 +41,21 @@ int64_t countOf(llvm::ArrayRef<int64_t> shape);
 void forEachIndex(llvm::ArrayRef<int64_t> shape,
                   llvm::function_ref<void(llvm::ArrayRef<int64_t>)> visit);
 
+/// Visits each element of the windows of a `net.unfold` or `net.fold`, as its offset in the plain
+/// tensor and in the unfolded one.
+template <typename Op>
+void forEachWindowElement(Op op, const Array &plain, const Array &unfolded,
+                          llvm::function_ref<void(int64_t, int64_t)> visit) {
+  int64_t next = 0;
+  forEachIndex(unfolded.shape(), [&](llvm::ArrayRef<int64_t> index) {
+    int64_t offset = 0;
+    for (auto [i, size, window, stride, dilation] :
+         llvm::zip(index, plain.shape(), op.getWindow(), op.getStrides(), op.getDilations()))
+      offset = offset * size + i / window * stride + i % window * dilation;
+    visit(offset, next++);
+  });
+}
+
 } // namespace doppio::evaluator
 
 #endif

@@ -17,13 +17,15 @@ def ConstantOp : PrimitiveOp<"constant", [ConstantLike, AllTypesMatch<["value", 
 def WeightOp : PrimitiveOp<"weight", [AllTypesMatch<["value", "result"]>]> {
   let summary = "A named float tensor from the model file";
   let description = [{
-    Nothing folds through a weight until the stage `entries` has made it a constant.
+    Nothing folds through a weight until the stage `entries` has made it a constant or a state.
+    One that is `untrained` is a statistic or a setting. `scopes` are the modules that use it.
 
     ```mlir
     %w = net.weight "fc.bias" dense<0.0> : tensor<10xf32>
     ```
   }];
-  let arguments = (ins StrAttr:$name, ElementsAttr:$value);
+  let arguments = (ins
+    StrAttr:$name, ElementsAttr:$value, UnitAttr:$untrained, OptionalAttr<StrArrayAttr>:$scopes);
   let assemblyFormat = "$name attr-dict $value";
 }
 

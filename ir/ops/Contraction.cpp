@@ -5,6 +5,10 @@ using namespace mlir;
 
 namespace doppio::net {
 
+bool isPackedProduct(Operation *op) {
+  return isa<PackedMatMulOp, PackedConvOp, PackedConvFilterOp>(op);
+}
+
 static void requireFactors(Operation *op) {
   requireSameElement(op->getOperand(0), op->getOperand(1));
   requireDomain(op->getOperand(0), Domain::Number);
@@ -108,6 +112,28 @@ TensorSpec ConvTransposeOp::inferType() {
   }
   result.shape.back() = Size(filter[getStrides().size()]) * getGroups();
   return result;
+}
+
+TensorSpec ConvFilterOp::inferType() {
+  requireFactors(*this);
+  TensorSpec output =
+      convType(specOf(getInput()), shapeOf(getResult()), getStrides(), getDilations(), getGroups());
+  if (output != specOf(getOutput()))
+    fail("the convolution gives {0}, not {1}", output, specOf(getOutput()));
+  return {output.element, shapeOf(getResult())};
+}
+
+TensorSpec PackedConvFilterOp::inferType() {
+  requireFactors(*this);
+  Shape panels = shapeOf(getPanels()), filter = shapeOf(getResult());
+  if (panels.size() < 5)
+    fail("the panels must have at least rank 5");
+  TensorSpec output =
+      convType(specOf(getInput()), filter, getStrides(), getDilations(), panels[0].value());
+  requirePanels(floorDiv(filter.back(), panels[0]), panels[1], panels.back());
+  if (ArrayRef(output.shape).drop_back() != ArrayRef(panels).drop_front(2).drop_back())
+    fail("the convolution gives {0}, which the panels {1} do not hold", output, toString(panels));
+  return {output.element, filter};
 }
 
 } // namespace doppio::net

@@ -48,6 +48,22 @@ def ConvTransposeOp : PrimitiveOp<"conv_transpose"> {
   let assemblyFormat = convolutionFormat;
 }
 
+def ConvFilterOp : PrimitiveOp<"conv_filter"> {
+  let summary = "The transpose of `net.conv` with the same input, as a linear map of the filter";
+  let description = [{
+    `output` has the type of the convolution's result, and the result that of its filter.
+
+    ```mlir
+    %w = net.conv_filter %x, %y strides [1] dilations [1] groups 1
+        : (tensor<1x9x4xf32>, tensor<1x7x8xf32>) -> tensor<3x4x8xf32>
+    ```
+  }];
+  let arguments = (ins
+    AnyRankedTensor:$input, AnyRankedTensor:$output, DenseI64ArrayAttr:$strides,
+    DenseI64ArrayAttr:$dilations, AxisAttr:$groups);
+  let assemblyFormat = convolutionFormat;
+}
+
 def PackedMatMulOp : PrimitiveOp<"packed_matmul"> {
   let summary = "`net.matmul` with its right operand cut into panels of columns";
   let description = [{
@@ -70,6 +86,22 @@ def PackedConvOp : PrimitiveOp<"packed_conv"> {
     ```mlir
     %y = net.packed_conv %x, %p strides [1] dilations [1]
         : (tensor<1x9x4xf32>, tensor<1x2x3x4x8xf32>) -> tensor<1x7x10xf32>
+    ```
+  }];
+  let arguments = (ins
+    AnyRankedTensor:$input, AnyRankedTensor:$panels, DenseI64ArrayAttr:$strides,
+    DenseI64ArrayAttr:$dilations);
+  let assemblyFormat = "operands `strides` $strides `dilations` $dilations" # Signature<>.format;
+}
+
+def PackedConvFilterOp : PrimitiveOp<"packed_conv_filter"> {
+  let summary = "`net.conv_filter` with each group's channels of `output` cut into panels";
+  let description = [{
+    `panels` is `[groups, P, N, S..., W]`, cut as for `net.packed_matmul`.
+
+    ```mlir
+    %w = net.packed_conv_filter %x, %p strides [1] dilations [1]
+        : (tensor<1x9x4xf32>, tensor<1x2x1x7x8xf32>) -> tensor<3x4x10xf32>
     ```
   }];
   let arguments = (ins

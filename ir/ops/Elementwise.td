@@ -5,7 +5,7 @@ def ElementwiseTrait : NativeOpTrait<"Elementwise"> {
 }
 
 // `domain` is the C++ enumerator of the element types that the operation admits.
-class UniformOp<string mnemonic, string domain, string text, list<Trait> traits = []>
+class SameTypeOp<string mnemonic, string domain, string text, list<Trait> traits = []>
     : PrimitiveOp<mnemonic, [ElementwiseTrait, SameOperandsAndResultType] # traits> {
   let summary = text;
   let assemblyFormat = "operands attr-dict `:` type($result)";
@@ -14,11 +14,11 @@ class UniformOp<string mnemonic, string domain, string text, list<Trait> traits 
     "); }";
 }
 
-class UnaryOp<string mnemonic, string domain, string text> : UniformOp<mnemonic, domain, text> {
+class UnaryOp<string mnemonic, string domain, string text> : SameTypeOp<mnemonic, domain, text> {
   let arguments = (ins AnyRankedTensor:$input);
 }
 
-class BinaryOp<string mnemonic, string domain, string text> : UniformOp<mnemonic, domain, text> {
+class BinaryOp<string mnemonic, string domain, string text> : SameTypeOp<mnemonic, domain, text> {
   let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs);
 }
 
@@ -64,7 +64,7 @@ def XorOp : BinaryOp<"xor", "Bits", "Logical or bitwise exclusive or">;
 def ShlOp : BinaryOp<"shl", "Integer", "a << b; a count outside the width shifts all bits out">;
 def ShrOp : BinaryOp<"shr", "Integer", "a >> b, keeping the sign; counts as in `shl`">;
 
-def ClampOp : UniformOp<"clamp", "Number", "x held in [low, high]"> {
+def ClampOp : SameTypeOp<"clamp", "Number", "x held in [low, high]"> {
   let description = [{
     The result is `high` where `low > high`, and NaN where `input` is. A bound that is NaN is
     ignored.

@@ -122,3 +122,19 @@ def ScatterOp : PrimitiveOp<"scatter"> {
     AnyRankedTensor:$updates, AxisAttr:$axis);
   let assemblyFormat = "$combine operands `axis` $axis" # Signature<>.format;
 }
+
+def UnfoldOp : MovementOp<"unfold"> {
+  let summary = "result[i * window + k] = input[i * strides + k * dilations], along each axis";
+  let description = [{
+    It lays the windows of a `net.pool` side by side.
+
+    ```mlir
+    %y = net.unfold %x window [3] strides [2] dilations [1] : (tensor<5xf32>) -> tensor<6xf32>
+    ```
+  }];
+  let arguments = (ins
+    AnyRankedTensor:$input, DenseI64ArrayAttr:$window, DenseI64ArrayAttr:$strides,
+    DenseI64ArrayAttr:$dilations);
+  let assemblyFormat =
+    "$input `window` $window `strides` $strides `dilations` $dilations" # Signature<>.format;
+}

@@ -49,16 +49,39 @@ Size windowCount(const Size &size, int64_t window, int64_t stride, int64_t dilat
   return count;
 }
 
-TensorSpec PoolOp::inferType() {
-  TensorSpec result = combinedType(getCombine(), getInput());
+/// How many windows fit along each axis of `shape`, times their size if `unfolded`.
+template <typename Op>
+static Shape windowedShape(Op op, Shape shape, bool unfolded) {
   if (!llvm::all_equal(
-          {result.shape.size(), getWindow().size(), getStrides().size(), getDilations().size()}))
-    fail("the window, the strides and the dilations must have the input's rank, {0}",
-         result.rank());
+          {shape.size(), op.getWindow().size(), op.getStrides().size(), op.getDilations().size()}))
+    fail("the window, the strides and the dilations must have the input's rank, {0}", shape.size());
   for (auto [size, window, stride, dilation] :
-       llvm::zip(result.shape, getWindow(), getStrides(), getDilations()))
-    size = windowCount(size, window, stride, dilation);
-  return result;
+       llvm::zip(shape, op.getWindow(), op.getStrides(), op.getDilations()))
+    size = windowCount(size, window, stride, dilation) * (unfolded ? window : 1);
+  return shape;
+}
+
+TensorSpec PoolOp::inferType() {
+  TensorSpec input = combinedType(getCombine(), getInput());
+  return {input.element, windowedShape(*this, input.shape, /*unfolded=*/false)};
+}
+
+TensorSpec UnfoldOp::inferType() {
+  return {elementOf(getInput()), windowedShape(*this, shapeOf(getInput()), /*unfolded=*/true)};
+}
+
+TensorSpec FoldOp::inferType() {
+  TensorSpec input = combinedType(Combine::Sum, getInput());
+  if (windowedShape(*this, shapeOf(getResult()), /*unfolded=*/true) != input.shape)
+    fail("{0} does not hold the windows of {1}", input, specOf(getResult()));
+  return {input.element, shapeOf(getResult())};
+}
+
+TensorSpec ArgsortOp::inferType() {
+  TensorSpec input = specOf(getInput());
+  if (input.shape.empty() || bytesOf(input.element) != 8)
+    fail("{0} must have an axis, and elements of 64 bits", input);
+  return {Element::I64, input.shape};
 }
 
 TensorSpec SoftmaxOp::inferType() {

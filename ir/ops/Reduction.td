@@ -67,3 +67,30 @@ def NormalizeOp : PrimitiveOp<"normalize"> {
   let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$axes, F64Attr:$epsilon);
   let assemblyFormat = "$input `axes` $axes `epsilon` $epsilon" # Signature<>.format;
 }
+
+def FoldOp : PrimitiveOp<"fold"> {
+  let summary = "The dual of `net.unfold`: adds each element of each window to where it came from";
+  let description = [{
+    ```mlir
+    %x = net.fold %y window [3] strides [2] dilations [1] : (tensor<6xf32>) -> tensor<5xf32>
+    ```
+  }];
+  let arguments = (ins
+    AnyRankedTensor:$input, DenseI64ArrayAttr:$window, DenseI64ArrayAttr:$strides,
+    DenseI64ArrayAttr:$dilations);
+  let assemblyFormat =
+    "$input `window` $window `strides` $strides `dilations` $dilations" # Signature<>.format;
+}
+
+def ArgsortOp : PrimitiveOp<"argsort"> {
+  let summary = "The positions along the last axis, in the order that sorts it";
+  let description = [{
+    The elements have 64 bits. Equal ones keep their order, and NaN is the largest.
+
+    ```mlir
+    %order = net.argsort descending %x : (tensor<2x5xf64>) -> tensor<2x5xi64>
+    ```
+  }];
+  let arguments = (ins AnyRankedTensor:$input, UnitAttr:$descending);
+  let assemblyFormat = "(`descending` $descending^)? $input" # Signature<>.format;
+}

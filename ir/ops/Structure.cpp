@@ -27,6 +27,10 @@ LogicalResult WriteOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyStateUse(*this, getStateAttr(), getValue().getType(), symbols);
 }
 
+LogicalResult OptimizeOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyStateUse(*this, getStateAttr(), getGradient().getType(), symbols);
+}
+
 LogicalResult RequireOp::verify() {
   if (getSides().getSizes().size() != 2)
     return emitOpError() << "compares two sizes, not " << getSides().getSizes().size();

@@ -30,7 +30,7 @@ def WriteOp : NetOp<"write", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]>
 def RequireOp : NetOp<"require"> {
   let summary = "Fails the call unless two sizes compare as stated";
   let description = [{
-    An entry's requirements are checked before any of its work.
+    One that stands in no region, on the sizes of the entry's inputs, is checked before any work.
 
     ```mlir
     net.require ge <"h", 3> else "the input is smaller than the window"
@@ -56,8 +56,7 @@ def KernelOp : NetOp<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "Operations that run as one loop nest, with no tensor in memory between them";
   let description = [{
     The block's arguments stand for the inputs. All results have one shape. After the stage
-    `buffers`, `offsets` gives the byte at which each result lies in the arena, or -1 for one that
-    is written straight into a result of the entry.
+    `buffers`, `offsets` says where each result lies: see ir/Storage.h.
 
     ```mlir
     %y = net.kernel %x : (tensor<4xf32>) -> tensor<4xf32> {
@@ -74,8 +73,8 @@ def KernelOp : NetOp<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
-def YieldOp : NetOp<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {
+def YieldOp : NetOp<"yield", [Pure, Terminator, ParentOneOf<["KernelOp", "IfOp", "LoopOp"]>]> {
   let summary = "Gives a region's results";
   let arguments = (ins Variadic<AnyRankedTensor>:$values);
-  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }

@@ -39,8 +39,43 @@ static KernelOp buildKernel(const KernelPlan &plan) {
   return kernel;
 }
 
-static void fuse(func::FuncOp entry) {
-  Block &block = entry.front();
+/// Whether it costs a kernel nothing to make the value, where reading it would.
+static bool isFree(Operation *op) {
+  if (auto constant = dyn_cast<ConstantOp>(op))
+    return isa<SplatElementsAttr>(constant.getValue()) && constant.getValue().getNumElements() == 1;
+  if (isa<ReshapeOp>(op))
+    return op->getOperand(0).getDefiningOp() && isFree(op->getOperand(0).getDefiningOp());
+  return isa<BroadcastOp, IotaOp, SizesOp>(op);
+}
+
+/// Kernels form within a block, so it gets its own copies of free operations from around it.
+static void copyFreeOperations(Block &block) {
+  IRMapping copies;
+  auto builder = OpBuilder::atBlockBegin(&block);
+  std::function<void(Operation *)> localize = [&](Operation *user) {
+    for (OpOperand &use : user->getOpOperands()) {
+      Operation *source = use.get().getDefiningOp();
+      if (!source || source->getBlock() == &block || !isFree(source))
+        continue;
+      if (!copies.contains(use.get())) {
+        Operation *copy = source->clone();
+        localize(copy);
+        copies.map(use.get(), builder.insert(copy)->getResult(0));
+      }
+      use.set(copies.lookup(use.get()));
+    }
+  };
+  for (Operation &op : block)
+    if (isa<Primitive>(op))
+      localize(&op);
+}
+
+static void fuseBlock(Block &block) {
+  for (Operation &op : block)
+    if (isa<IfOp, LoopOp>(op))
+      for (Region &region : op.getRegions())
+        fuseBlock(region.front());
+  copyFreeOperations(block);
   std::deque<KernelPlan> plans = planKernels(block);
   SmallVector<KernelOp> kernels = llvm::map_to_vector(plans, buildKernel);
   for (auto [plan, kernel] : llvm::zip(plans, kernels))
@@ -54,7 +89,7 @@ static void fuse(func::FuncOp entry) {
 namespace {
 struct Fuse : impl::FuseBase<Fuse> {
   void runOnOperation() override {
-    if (failed(forEachEntry(getOperation(), fuse)))
+    if (failed(forEachEntry(getOperation(), [](func::FuncOp entry) { fuseBlock(entry.front()); })))
       signalPassFailure();
   }
 };

@@ -1,7 +1,8 @@
 // Walks a block backwards, so that when it reaches an operation it knows every way in which kernels
 // read its value. The operation then joins those kernels, or starts one of its own.
 //
-// Work that computes is never repeated: it joins only one kernel, which reads each element once.
+// Work that costs more than a load is never repeated: it joins only one kernel, which reads each
+// element once.
 
 #include "passes/fuse/Planner.h"
 
@@ -65,11 +66,12 @@ private:
 static constexpr size_t kMaxMembers = 96;
 static constexpr size_t kMaxResults = 4;
 
-static bool isProduct(Operation *op) { return isa<PackedMatMulOp, PackedConvOp>(op); }
 /// These write their result piece by piece, so they can only be a kernel's root.
-static bool writesPieces(Operation *op) { return isa<ConcatOp, ScatterOp, CumulateOp>(op); }
+static bool writesPieces(Operation *op) {
+  return isa<ConcatOp, ScatterOp, CumulateOp, ArgsortOp>(op);
+}
 static bool hasInnerLoops(Operation *op) {
-  return isa<ReduceOp, SoftmaxOp, NormalizeOp, PoolOp, ConvOp>(op);
+  return isa<ReduceOp, SoftmaxOp, NormalizeOp, PoolOp, FoldOp, ConvOp>(op);
 }
 
 static Operation *rootOf(const Read &read) { return read.kernel->members.front(); }
@@ -115,15 +117,27 @@ static bool isPlain(const Read &read) {
   });
 }
 
+/// Behind a flatten, a bias would be read at a remainder that each lane must divide for.
+static bool scattersBroadcast(Operation *op, const Read &read) {
+  auto divides = [](const Term &term) { return term.factors.back()->kind == Atom::FloorDiv; };
+  return !read.index.empty() && llvm::any_of(read.index.back().terms(), divides) &&
+         llvm::any_of(op->getOperands(),
+                      [](Value operand) {
+                        auto broadcast = operand.getDefiningOp<BroadcastOp>();
+                        return broadcast && product(shapeOf(broadcast.getInput())) != 1;
+                      }) &&
+         !read.guarded;
+}
+
 static bool canComputeIn(Operation *op, const Read &read) {
   Shape shape = shapeOf(op->getResult(0));
   if (!hasRoom(read) || writesPieces(op) || recomputes(read))
     return false;
-  if (isProduct(op))
+  if (isPackedProduct(op))
     return !read.kernel->hasProduct && !read.kernel->hasInnerLoops && isInOrder(read, shape) &&
            !rootShape(read).empty() && shape.back() == rootShape(read).back();
   if (!hasInnerLoops(op))
-    return true;
+    return !scattersBroadcast(op, read);
   if (read.kernel->hasProduct || read.guarded || writesPieces(rootOf(read)) || !isPlain(read))
     return false;
   // A reduction may also be hoisted out of the loops along which it is broadcast.
@@ -142,6 +156,8 @@ static bool keepsRows(Operation *op) {
     return true;
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return transpose.getPermutation().back() == rankOf(transpose) - 1;
+  if (auto unfold = dyn_cast<UnfoldOp>(op))
+    return unfold.getWindow().back() == 1 && unfold.getStrides().back() == 1;
   if (auto slice = dyn_cast<SliceOp>(op))
     return slice.getSteps().back() == 1;
   if (auto pad = dyn_cast<PadOp>(op))
@@ -157,7 +173,29 @@ static bool canMoveIn(Operation *op, const Read &read) {
     return false;
   if (read.kind == Read::Strided)
     return isa<TransposeOp, SliceOp, BroadcastOp>(op);
+  // A scatter can work in place only if nothing else in its kernel reads the table.
+  if (isa<GatherOp>(op) && isa<ScatterOp>(rootOf(read)))
+    return false;
+  // Lanes can follow one side of a transpose, so it does not mix with work on the other.
+  if (isa<TransposeOp>(op) && !keepsRows(op) &&
+      !llvm::all_of(read.kernel->members, [](Operation *member) {
+        return isMovement(member) || isa<ConstantOp>(member);
+      }))
+    return false;
   return read.kind == Read::Once || keepsRows(op);
+}
+
+/// One instruction on one tensor, such as `x - mean`, is done again by each reader: they would read
+/// as much memory either way, and nobody need write the result.
+static bool isCheaperThanMemory(Operation *op, const Demand &demand) {
+  if (!isa<AddOp, SubOp, MulOp, NegOp, CompareOp, SelectOp>(op) || demand.neededBy ||
+      demand.reads.size() > 4)
+    return false;
+  auto isLarge = [](Value operand) { return !operand.getDefiningOp<BroadcastOp>(); };
+  auto large = llvm::filter_to_vector(op->getOperands(), isLarge);
+  // Behind a product that has no other reader, the instruction is free.
+  return large.size() == 1 && !large.front().hasOneUse() &&
+         llvm::all_of(demand.reads, [&](const Read &read) { return canComputeIn(op, read); });
 }
 
 void Planner::addRead(Value value, const Read &read) {
@@ -170,14 +208,16 @@ void Planner::join(Operation *op, const Read &read) {
   KernelPlan &kernel = *read.kernel;
   if (kernel.members.empty() || kernel.members.back() != op)
     kernel.members.push_back(op);
-  kernel.hasProduct |= isProduct(op);
+  kernel.hasProduct |= isPackedProduct(op);
   kernel.hasInnerLoops |= hasInnerLoops(op);
 
-  if (isProduct(op)) {
+  if (isPackedProduct(op)) {
     addRead(op->getOperand(0),
             {&kernel, variables.make(shapeOf(op->getOperand(0))), Read::Strided});
     return addRead(op->getOperand(1), {&kernel, {}, Read::Dense});
   }
+  if (isa<ArgsortOp>(op))
+    return addRead(op->getOperand(0), {&kernel, {}, Read::Dense});
   Shape inner = variables.make(innerExtents(op));
   for (OpOperand &operand : op->getOpOperands()) {
     Read next = read;
@@ -190,8 +230,8 @@ void Planner::join(Operation *op, const Read &read) {
     } else {
       next.index = operandIndex(operand, read.index, inner);
     }
-    next.guarded |= isa<PadOp, GatherOp>(op) && operand.getOperandNumber() == 0;
-    if (isa<PoolOp, ConvOp, SoftmaxOp, NormalizeOp>(op))
+    next.guarded |= isa<PadOp, GatherOp, FoldOp>(op) && operand.getOperandNumber() == 0;
+    if (isa<PoolOp, UnfoldOp, ConvOp, SoftmaxOp, NormalizeOp>(op))
       next.kind = Read::Repeated;
     addRead(operand.get(), next);
   }
@@ -241,11 +281,16 @@ void Planner::place(Operation *op, Demand demand) {
   }
   if (isa<IotaOp, SizesOp>(op) || (isMovement(op) && !writesPieces(op)))
     return placeMovement(op, std::move(demand));
-  if (isa<MatMulOp, ConvTransposeOp, WeightOp, StopGradientOp>(op) ||
+  if (isa<MatMulOp, ConvTransposeOp, ConvFilterOp, WeightOp, StopGradientOp>(op) ||
       (isa<ConvOp>(op) && !isDepthwise(cast<ConvOp>(op))))
     fail("{0} has no kernel; run the stages before 'fuse' first", op->getName());
   if (demand.reads.empty())
     return startKernel(op);
+  if (isCheaperThanMemory(op, demand)) {
+    for (const Read &read : demand.reads)
+      join(op, read);
+    return;
+  }
 
   const Read &first = *llvm::min_element(demand.reads, [](const Read &a, const Read &b) {
     return rootOf(a)->isBeforeInBlock(rootOf(b));
@@ -268,8 +313,11 @@ void Planner::place(Operation *op, Demand demand) {
 std::deque<KernelPlan> Planner::run(Block &block) {
   for (Operation &op : llvm::reverse(block)) {
     if (!isa<Primitive>(op)) {
-      for (Value operand : op.getOperands())
-        demands[operand].needBy(&op);
+      op.walk([&](Operation *user) {
+        for (Value operand : user->getOperands())
+          if (operand.getParentBlock() == &block)
+            demands[operand].needBy(&op);
+      });
       continue;
     }
     if (auto found = demands.find(op.getResult(0)); found != demands.end())

@@ -1,4 +1,5 @@
 #include "ir/IndexMap.h"
+#include "ir/Tiling.h"
 #include "passes/Passes.h"
 #include "passes/layout/TransposedConvolution.h"
 
@@ -65,6 +66,49 @@ static Tensor dotProducts(MatMulOp op, Builder &builder) {
   return sum(a * transposeMatrix(b), -1);
 }
 
+/// Each weight of a depthwise filter sums its own products.
+static Tensor depthwiseFilter(ConvFilterOp op, Builder &builder) {
+  Shape filter = shapeOf(op), output = shapeOf(op.getOutput());
+  size_t spatial = filter.size() - 2;
+  Size repeats = floorDiv(filter.back(), op.getGroups());
+  if (op.getGroups() == 1 || filter[spatial] != 1 || repeats.value() >= 8)
+    return {};
+  Ints window{1}, strides{1}, dilations{1}, summed;
+  Shape taps{output.front()}, pixels{output.front()};
+  for (size_t axis = 0; axis < spatial; ++axis) {
+    window.push_back(filter[axis].value());
+    strides.push_back(op.getStrides()[axis]);
+    dilations.push_back(op.getDilations()[axis]);
+    summed.push_back(std::ssize(taps));
+    taps.append({output[axis + 1], filter[axis]});
+    pixels.append({output[axis + 1], 1});
+  }
+  for (Ints *list : {&window, &strides, &dilations})
+    list->push_back(1);
+  taps.append({op.getGroups(), 1});
+  pixels.append({op.getGroups(), repeats});
+  Tensor x = builder.wrap(op.getInput()), y = builder.wrap(op.getOutput());
+  Element wide = isFloat(x.element()) ? computeElement(x.element()) : x.element();
+  Tensor products = convert(reshape(unfold(x, window, strides, dilations), taps), wide) *
+                    convert(reshape(y, pixels), wide);
+  // An image at a time, which stays in the cache for all taps.
+  return convert(sum(sum(products, summed), 0), x.element());
+}
+
+/// A long sum down the columns has little to share between threads, and passes over the memory once
+/// for each few columns. Summing each image first cures both.
+static Tensor sumInTwoSteps(ReduceOp op, Builder &builder) {
+  Shape shape = shapeOf(op.getInput());
+  Ints axes(op.getAxes());
+  llvm::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  if (axes.size() < 2 || axes.back() == std::ssize(shape) - 1 || bytesOf(elementOf(op)) < 4 ||
+      axes.front() != 0 || product(permute(shape, ArrayRef(axes).drop_front())).estimate() < 32)
+    return {};
+  Tensor x = builder.wrap(op.getInput());
+  return reduce(op.getCombine(), reduce(op.getCombine(), x, ArrayRef(axes).drop_front()),
+                axes.front());
+}
+
 static Tensor dropStopGradient(StopGradientOp op, Builder &builder) {
   return builder.wrap(op.getInput());
 }
@@ -88,6 +132,8 @@ struct Decompose : impl::DecomposeBase<Decompose> {
     rules.add(spellOutNormalize);
     rules.add(repeatChannels);
     rules.add(dotProducts);
+    rules.add(depthwiseFilter);
+    rules.add(sumInTwoSteps);
     if (failed(rules.apply(getOperation())))
       signalPassFailure();
   }

@@ -29,20 +29,26 @@ static Tensor packMatMul(MatMulOp op, Builder &builder) {
                         specOf(op));
 }
 
-static Tensor packConv(ConvOp op, Builder &builder) {
-  if (isDepthwise(op))
-    return {};
-  Tensor filter = builder.wrap(op.getFilter());
-  Shape shape = filter.shape();
-  Size filters = floorDiv(shape.back(), op.getGroups());
-  shape.back() = op.getGroups();
-  shape.push_back(filters);
-  int64_t width = choosePanelWidth(targetOf(op), filter.element(),
-                                   product(ArrayRef(shapeOf(op)).drop_back()), filters);
-  Tensor panels = moveAxis(moveAxis(cutColumns(reshape(filter, shape), width), -2, 0), -2, 0);
-  return builder.create("packed_conv", {builder.wrap(op.getInput()), panels},
-                        {{"strides", op.getStridesAttr()}, {"dilations", op.getDilationsAttr()}},
-                        specOf(op));
+/// `[..., groups * F]` as `[groups, P, ..., width]`, for a product with that many rows.
+static Tensor groupPanels(Operation *op, const Tensor &x, int64_t groups, const Size &rows) {
+  Shape shape = x.shape();
+  Size columns = floorDiv(shape.pop_back_val(), groups);
+  shape.append({groups, columns});
+  int64_t width = choosePanelWidth(targetOf(op), x.element(), rows, columns);
+  return moveAxis(moveAxis(cutColumns(reshape(x, shape), width), -2, 0), -2, 0);
+}
+
+template <typename Op>
+static Tensor packConvolution(Op op, Builder &builder) {
+  constexpr bool kIsForward = std::is_same_v<Op, ConvOp>;
+  if constexpr (kIsForward)
+    if (isDepthwise(op))
+      return {};
+  Tensor panels = groupPanels(op, builder.wrap(op->getOperand(1)), op.getGroups(),
+                              product(ArrayRef(shapeOf(op)).drop_back()));
+  return builder.create(
+      kIsForward ? "packed_conv" : "packed_conv_filter", {builder.wrap(op.getInput()), panels},
+      {{"strides", op.getStridesAttr()}, {"dilations", op.getDilationsAttr()}}, specOf(op));
 }
 
 namespace {
@@ -50,7 +56,8 @@ struct PackWeights : impl::PackWeightsBase<PackWeights> {
   void runOnOperation() override {
     Rules rules;
     rules.add(packMatMul);
-    rules.add(packConv);
+    rules.add(packConvolution<ConvOp>);
+    rules.add(packConvolution<ConvFilterOp>);
     if (failed(rules.apply(getOperation())))
       signalPassFailure();
   }

@@ -110,8 +110,9 @@ static Moved move(Operation *op, OpOperand &operand, const Moved &input) {
     return operand.getOperandNumber() == 0 ? moveGather(gather, input) : Moved();
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return {input.stored, permute(input.permutation, transpose.getPermutation())};
-  bool hasRule = isElementwise(op) || isa<BroadcastOp, SliceOp, PadOp, ConcatOp, ReduceOp,
-                                          CumulateOp, PoolOp, SoftmaxOp, NormalizeOp>(op);
+  bool hasRule =
+      isElementwise(op) || isa<BroadcastOp, SliceOp, PadOp, ConcatOp, ReduceOp, CumulateOp, PoolOp,
+                               UnfoldOp, FoldOp, SoftmaxOp, NormalizeOp>(op);
   if (hasRule && rankOf(op->getResult(0)) == rankOf(operand.get()))
     return moveSameRank(op, input);
   return {};

@@ -62,7 +62,7 @@ static bool isTooSlow(Operation *op) {
   double steps = product(shapeOf(op->getResult(0))).estimate();
   if (auto pool = dyn_cast<PoolOp>(op))
     return steps * product(toShape(pool.getWindow())).estimate() > kMaxSteps;
-  if (!isa<MatMulOp, ConvOp, ConvTransposeOp, PackedMatMulOp, PackedConvOp>(op))
+  if (!isa<MatMulOp, ConvOp, ConvTransposeOp, ConvFilterOp>(op) && !isPackedProduct(op))
     return false;
   Shape rhs = shapeOf(op->getOperand(1));
   return steps * product(rhs).estimate() / std::max(rhs.back().estimate(), 1.0) > kMaxSteps;
@@ -92,9 +92,10 @@ void ConstantFolder::visit(Operation *op) {
   constexpr int kMaxLazyOperations = 32;
 
   if (auto check = dyn_cast<CheckOp>(op); check && splatOf(check.getCondition())) {
-    if (*splatOf(check.getCondition()) == 0)
+    if (*splatOf(check.getCondition()) != 0)
+      return eraseWithOperands(op);
+    if (isa<func::FuncOp>(op->getParentOp()))
       fail("{0}", check.getMessage());
-    return eraseWithOperands(op);
   }
   if (isa<ConstantOp, WeightOp>(op) || !isEvaluable(op) || isTooSlow(op))
     return;

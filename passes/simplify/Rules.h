@@ -6,6 +6,7 @@
 namespace doppio {
 
 void addArithmeticRules(Rules &rules);
+void addLinearRules(Rules &rules);
 void addMovementRules(Rules &rules);
 
 } // namespace doppio

@@ -10,6 +10,7 @@ struct Simplify : impl::SimplifyBase<Simplify> {
   void runOnOperation() override {
     Rules rules;
     addArithmeticRules(rules);
+    addLinearRules(rules);
     addMovementRules(rules);
     if (failed(rules.apply(getOperation())))
       signalPassFailure();

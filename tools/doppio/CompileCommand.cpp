@@ -5,8 +5,12 @@
 #include "tools/driver/Stages.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cmath>
+#include <set>
+
 using namespace llvm;
 using doppio::driver::Emit;
+using doppio::driver::Saving;
 using doppio::frontend::Format;
 
 namespace doppio {
@@ -27,6 +31,7 @@ struct Flag : Option {
 };
 using Text = Flag<cl::opt<std::string>>;
 using Texts = Flag<cl::list<std::string>>;
+using Number = Flag<cl::opt<double>>;
 using Switch = Flag<cl::opt<bool>>;
 
 Text model(cl::Positional, cl::desc("MODEL"));
@@ -48,6 +53,49 @@ Texts outputs("output", cl::value_desc("name"),
 Text name("name", cl::value_desc("name"),
           cl::desc("The library exports NAME_model (default: the output file's name)"));
 
+Text weights(
+    "weights", cl::value_desc("file"),
+    cl::desc(
+        "A safetensors file, such as a checkpoint, whose tensors replace the model's weights"));
+
+Texts losses("loss", cl::value_desc("name"),
+             cl::desc("Differentiate the sum of this value, and return it"));
+Text lossFunction("loss-fn", cl::value_desc("name"),
+                  cl::desc("Add a loss to the model's result: cross-entropy, mse or bce"));
+Texts seeded("grad-of", cl::value_desc("name"),
+             cl::desc("Differentiate this value; the seed of Y is a new input Y_grad"));
+Texts variables("wrt", cl::value_desc("name"),
+                cl::desc("Return the gradient of X as X_grad (default: the trainable weights)"));
+Text optimizer(
+    "optimizer", cl::value_desc("name"),
+    cl::desc("Add the entry 'train': sgd, momentum, nesterov, adam, adamw, adagrad or rmsprop"));
+Number rate("lr", cl::desc("The first learning rate"));
+Number momentum("momentum", cl::desc("For sgd, momentum, nesterov and rmsprop"));
+Number beta1("beta1", cl::desc("For adam and adamw: the decay of the mean gradient"));
+Number beta2("beta2",
+             cl::desc("For adam, adamw and rmsprop: the decay of the mean squared gradient"));
+Number epsilon("epsilon",
+               cl::desc("For adam, adamw, adagrad and rmsprop: added to the denominator"));
+Number weightDecay("weight-decay", cl::desc("Decoupled for adamw, and else added to the gradient"));
+Number clipNorm("clip-norm", cl::desc("Scale the gradients down to at most this joint norm"));
+Texts train("train", cl::value_desc("glob"),
+            cl::desc("Train only the weights with this name or scope"));
+Texts freeze("freeze", cl::value_desc("glob"),
+             cl::desc("Do not train the weights with this name or scope"));
+Switch dataParallel("data-parallel",
+                    cl::desc("Average the gradients over all ranks before each update"));
+Flag<cl::opt<int64_t>> seed("seed", cl::value_desc("integer"),
+                            cl::desc("For dropout and other random numbers"));
+Flag<cl::opt<Saving>>
+    saving("save", cl::desc("What the gradient of a loop keeps of the forward steps"),
+           cl::values(clEnumValN(Saving::All, "all", "All that it reads (default)"),
+                      clEnumValN(Saving::Carried, "states",
+                                 "Each step's states; the rest is computed again"),
+                      clEnumValN(Saving::Checkpoints, "checkpoints",
+                                 "The states at every root of T steps")));
+Text unroll("unroll", cl::value_desc("how"), cl::init("auto"),
+            cl::desc("Unroll recurrences: auto, none, full or a factor"));
+
 Flag<cl::opt<Target>> target("target", cl::desc("Where the library runs"),
                              cl::values(clEnumValN(Target::Cpu, "cpu", "On a CPU (default)")));
 Text cpu("cpu", cl::value_desc("name"),
@@ -68,6 +116,50 @@ Switch verifyEach("verify-each", cl::desc("Check the IR after every pass"));
 
 } // namespace
 
+static const std::array<Number *, 7> kSettings = {&rate,    &momentum,    &beta1,   &beta2,
+                                                  &epsilon, &weightDecay, &clipNorm};
+
+static std::string findWrongTraining() {
+  bool hasLoss = !losses.empty() || !lossFunction.empty() || !seeded.empty();
+  if (!hasLoss && !(variables.empty() && optimizer.empty() && train.empty() && freeze.empty()))
+    return "--wrt, --optimizer, --train and --freeze need --loss, --loss-fn or --grad-of";
+  if (optimizer.empty() && !variables.empty() && !(train.empty() && freeze.empty()))
+    return "without --optimizer, choose either with --wrt or with --train and --freeze";
+  if (optimizer.empty() && dataParallel)
+    return "--data-parallel needs --optimizer";
+  for (const Number *setting : kSettings)
+    if (setting->getNumOccurrences() && (optimizer.empty() || std::isnan(setting->getValue())))
+      return ("--" + setting->ArgStr +
+              (optimizer.empty() ? " needs --optimizer" : " must be a number"))
+          .str();
+  if (!is_contained({"", "cross-entropy", "mse", "bce"}, lossFunction))
+    return "there is no loss '" + lossFunction + "'; there are cross-entropy, mse and bce";
+  if (!optimizer.empty() && !is_contained(kOptimizerNames, optimizer))
+    return "there is no optimizer '" + optimizer + "'; there are " + join(kOptimizerNames, ", ");
+  int64_t factor = 0;
+  if (!is_contained({"auto", "none", "full"}, unroll) &&
+      (StringRef(unroll).getAsInteger(10, factor) || factor < 1))
+    return "--unroll takes auto, none, full or a positive number, not '" + unroll + "'";
+  return "";
+}
+
+static driver::StageOptions readStageOptions() {
+  auto list = [](const Texts &texts) {
+    SetVector<std::string, SmallVector<std::string>, std::set<std::string>> distinct(texts.begin(),
+                                                                                     texts.end());
+    return distinct.takeVector();
+  };
+  auto given = [](const Number &number) {
+    return number.getNumOccurrences() ? number.getValue() : NAN;
+  };
+  return {{list(losses), lossFunction, list(seeded), list(variables), !optimizer.empty(),
+           list(train), list(freeze), seed},
+          {optimizer, given(rate), given(momentum), given(beta1), given(beta2), given(epsilon),
+           given(weightDecay), given(clipNorm), dataParallel},
+          saving,
+          unroll};
+}
+
 /// What is wrong with the flags, or nothing.
 static std::string findWrongCall() {
   if (model.empty())
@@ -82,7 +174,7 @@ static std::string findWrongCall() {
     return "there is no stage '" + stopAfter + "'; the stages are " +
            join(map_range(driver::stages(), [](const driver::Stage &stage) { return stage.name; }),
                 ", ");
-  return "";
+  return findWrongTraining();
 }
 
 static driver::CompileOptions readOptions() {
@@ -97,6 +189,9 @@ static driver::CompileOptions readOptions() {
   options.source.warn = [](StringRef message) {
     errs() << model << ": warning: " << message << '\n';
   };
+  options.source.weights = weights;
+  options.note = [](StringRef message) { errs() << model << ": note: " << message << '\n'; };
+  options.stages = readStageOptions();
   options.output = output;
   options.name = name;
   options.triple = triple;

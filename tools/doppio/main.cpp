@@ -7,6 +7,8 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 
+#include <csignal>
+
 using namespace llvm;
 using namespace doppio;
 
@@ -19,6 +21,8 @@ static constexpr const char *kOverview = R"(An ahead-of-time compiler for neural
 
 int main(int argc, char **argv) {
   InitLLVM llvm(argc, argv);
+  // A write beyond a limit on the size of files is then an error like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
   setBugReportMsg("doppio: internal error. Please report it, with the command and the model.\n");
   driver::registerPassesAndStages();
   mlir::registerAsmPrinterCLOptions();

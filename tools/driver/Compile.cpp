@@ -25,21 +25,49 @@ static const Stage &stageNamed(StringRef name) {
        llvm::join(llvm::map_range(stages(), [](const Stage &stage) { return stage.name; }), ", "));
 }
 
+static std::vector<std::string> objectivesOf(const CompileOptions &options) {
+  const EntriesOptions &entries = options.stages.entries;
+  std::vector<std::string> names(entries.losses.begin(), entries.losses.end());
+  llvm::append_range(names, entries.seeded);
+  return names;
+}
+
+static frontend::ImportOptions importOptions(const CompileOptions &options) {
+  frontend::ImportOptions source = options.source;
+  source.objectives = objectivesOf(options);
+  llvm::append_range(source.variables, options.stages.entries.variables);
+  source.trains = options.stages.entries.trains;
+  return source;
+}
+
+static std::string headerPathOf(StringRef library) {
+  SmallString<128> path(library);
+  llvm::sys::path::replace_extension(path, "h");
+  return path.str().str();
+}
+
 static void runStages(ModuleOp module, const Stage &last, const CompileOptions &options) {
   std::string errors;
   ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
     std::string message = withNode(diagnostic.getLocation(), diagnostic.str());
-    if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Remark)
+      options.note(message);
+    else if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
       options.source.warn(message);
     else if (errors.empty())
       errors = message;
   });
   auto done = module->getAttrOfType<StringAttr>(kStageAttribute);
-  for (const Stage *stage = &stageNamed(done ? done.getValue() : "import"); stage++ < &last;) {
+  const Stage *stage = &stageNamed(done ? done.getValue() : "import");
+  if (stage > &last)
+    fail("this IR is already past the stage '{0}'", last.name);
+  if (stage != stages().begin() && !objectivesOf(options).empty())
+    fail("this IR is past the stage 'entries', so nothing more can be differentiated in it");
+  while (stage++ < &last) {
     PassManager passes(module.getContext());
     passes.enableVerifier(options.verifyEach);
     options.instrument(passes);
-    stage->addPasses(passes);
+    stage->addPasses(passes, options.stages);
     if (failed(passes.run(module)))
       fail("{0}", errors);
     module->setAttr(kStageAttribute, StringAttr::get(module.getContext(), stage->name));
@@ -65,8 +93,7 @@ static void writeText(ModuleOp module, StringRef name, const CompileOptions &opt
 }
 
 static void writeLibrary(ModuleOp module, StringRef name, StringRef path) {
-  SmallString<128> headerPath(path);
-  llvm::sys::path::replace_extension(headerPath, "h");
+  std::string headerPath = headerPathOf(path);
   if (headerPath == path)
     fail("the library cannot be named '{0}', since its header is", path);
   OutputFile library(path), header(headerPath);
@@ -78,8 +105,12 @@ static void writeLibrary(ModuleOp module, StringRef name, StringRef path) {
 
 void compile(const CompileOptions &options) {
   const Stage &last = options.emit == Emit::Mlir ? stageNamed(options.stopAfter) : stages().back();
-  for (const std::string &input : {options.source.model, options.source.init})
+  for (const std::string &input : {options.source.model, options.source.init,
+                                   options.source.weights, options.source.inputsLike}) {
     OutputFile::requireDifferent(options.output, input);
+    if (options.emit == Emit::SharedLibrary)
+      OutputFile::requireDifferent(headerPathOf(options.output), input);
+  }
 
   DialectRegistry registry;
   registerDialects(registry);
@@ -88,7 +119,7 @@ void compile(const CompileOptions &options) {
   context.printOpOnDiagnostic(false);
   net::CpuAttr cpu = codegen::describeCpu(&context, options.triple, options.cpu);
 
-  OwningOpRef<ModuleOp> module = frontend::importModel(context, options.source);
+  OwningOpRef<ModuleOp> module = frontend::importModel(context, importOptions(options));
   Attribute given = module.get()->getAttr(net::kTargetAttribute);
   if (!given)
     module.get()->setAttr(net::kTargetAttribute, cpu);

@@ -2,17 +2,18 @@
 #define DOPPIO_TOOLS_DRIVER_COMPILE_H
 
 #include "frontend/Import.h"
-
-namespace mlir {
-class PassManager;
-} // namespace mlir
+#include "tools/driver/Stages.h"
 
 namespace doppio::driver {
 
 enum class Emit : uint8_t { SharedLibrary, Mlir, LlvmIr, Assembly };
 
 struct CompileOptions {
+  /// Its objectives and variables follow from `stages`.
   frontend::ImportOptions source;
+  StageOptions stages;
+  /// Hears what the compiler has decided, such as which weights it trains.
+  std::function<void(llvm::StringRef)> note = [](llvm::StringRef) {};
   /// "-" is standard output.
   std::string output;
   /// Of the model, in the library's exports. By default the output file's.

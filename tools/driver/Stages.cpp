@@ -3,46 +3,80 @@
 #include "codegen/Passes.h"
 #include "ir/Ops.h"
 #include "mlir/Transforms/Passes.h"
-#include "passes/Passes.h"
 
 using namespace mlir;
 
 namespace doppio::driver {
 
-static void addSimplify(OpPassManager &passes) {
+using Passes = OpPassManager &;
+using Options = const StageOptions &;
+
+static void addCleanup(Passes passes) {
   passes.addPass(createSimplify());
   passes.addPass(createCSEPass());
   passes.addPass(createFoldConstants());
+  passes.addPass(createPrune());
 }
 
-static void addLayout(OpPassManager &passes) {
+static void addSimplify(Passes passes, Options) {
+  addCleanup(passes);
+  passes.addPass(createSimplify());
+}
+
+static void addHoist(Passes passes, Options options) {
+  if (options.saving != Saving::All)
+    passes.addPass(createCheckpoint({.inBlocks = options.saving == Saving::Checkpoints}));
+  passes.addPass(createHoist({.inBlocks = options.unroll != "full"}));
+  passes.addPass(createPrune());
+}
+
+/// It starts by tidying up after `autodiff`, whose own output shows the splits and the sums.
+static void addUpdate(Passes passes, Options options) {
+  passes.addPass(createPrune());
+  addCleanup(passes);
+  passes.addPass(createHoist({.inBlocks = false}));
+  addCleanup(passes);
+  passes.addPass(createUpdate(options.update));
+}
+
+static void addUnroll(Passes passes, Options options) {
+  passes.addPass(createUnroll({.mode = options.unroll}));
+  addCleanup(passes);
+}
+
+static void addLayout(Passes passes, Options) {
   passes.addPass(createSinkTransposes());
-  addSimplify(passes);
+  addCleanup(passes);
   passes.addPass(createFoldScales());
   passes.addPass(createDecompose());
   passes.addPass(createSimplify());
   passes.addPass(createPackWeights());
-  addSimplify(passes);
+  passes.addPass(createHoistInvariants());
+  addCleanup(passes);
+}
+
+template <std::unique_ptr<Pass> (*create)()>
+static void addOne(Passes passes, Options) {
+  passes.addPass(create());
 }
 
 ArrayRef<Stage> stages() {
   static constexpr Stage kStages[] = {
-      {"import", "Read the model", [](OpPassManager &) {}},
-      {"entries", "Set out the entries and their state",
-       [](OpPassManager &passes) { passes.addPass(createFreezeWeights()); }},
-      {"simplify", "Fold constants and simplify",
-       [](OpPassManager &passes) {
-         addSimplify(passes);
-         passes.addPass(createSimplify());
-       }},
+      {"import", "Read the model", [](Passes, Options) {}},
+      {"entries", "Set out the entries, their gradients and their state",
+       [](Passes passes, Options options) { passes.addPass(createEntries(options.entries)); }},
+      {"simplify", "Fold constants and simplify", addSimplify},
+      {"hoist", "Take work out of loops", addHoist},
+      {"split", "Give each differentiated value one use", addOne<createInsertSplits>},
+      {"autodiff", "Compute gradients", addOne<createAutodiff>},
+      {"update", "Add the optimizer's steps", addUpdate},
+      {"unroll", "Unroll recurrences", addUnroll},
       {"layout", "Put channels last, and pack weights", addLayout},
-      {"fuse", "Group operations into kernels",
-       [](OpPassManager &passes) { passes.addPass(createFuse()); }},
-      {"buffers", "Plan the arena",
-       [](OpPassManager &passes) { passes.addPass(createPlanBuffers()); }},
-      {"kernels", "Write kernels as loops over vectors",
-       [](OpPassManager &passes) { passes.addPass(codegen::createEmitCpuCode()); }},
-      {"llvm", "Lower to the LLVM dialect", codegen::addLoweringPasses},
+      {"fuse", "Group operations into kernels", addOne<createFuse>},
+      {"buffers", "Plan the arena", addOne<createPlanBuffers>},
+      {"kernels", "Write kernels as loops over vectors", addOne<codegen::createEmitCpuCode>},
+      {"llvm", "Lower to the LLVM dialect",
+       [](Passes passes, Options) { codegen::addLoweringPasses(passes); }},
   };
   return kStages;
 }
@@ -64,7 +98,8 @@ void registerPassesAndStages() {
   registerCanonicalizerPass();
   registerCSEPass();
   for (const Stage &stage : stages().drop_front())
-    PassPipelineRegistration<>(("stage-" + stage.name).str(), stage.summary, stage.addPasses);
+    PassPipelineRegistration<>(("stage-" + stage.name).str(), stage.summary,
+                               [&stage](Passes passes) { stage.addPasses(passes, {}); });
 }
 
 } // namespace doppio::driver

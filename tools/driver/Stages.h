@@ -2,12 +2,23 @@
 #define DOPPIO_TOOLS_DRIVER_STAGES_H
 
 #include "mlir/Pass/PassManager.h"
+#include "passes/Passes.h"
 
 namespace doppio::driver {
 
+/// What the gradient of a loop keeps of the forward turns.
+enum class Saving : uint8_t { All, Carried, Checkpoints };
+
+struct StageOptions {
+  EntriesOptions entries;
+  UpdateOptions update;
+  Saving saving = Saving::All;
+  std::string unroll = "auto";
+};
+
 struct Stage {
   llvm::StringLiteral name, summary;
-  void (*addPasses)(mlir::OpPassManager &);
+  void (*addPasses)(mlir::OpPassManager &, const StageOptions &);
 };
 
 /// In the order in which they run. The first, `import`, has no passes.

@@ -1,0 +1,34 @@
+#ifndef DOPPIO_CODEGEN_CPU_PLACES_H
+#define DOPPIO_CODEGEN_CPU_PLACES_H
+
+#include "codegen/cpu/Sequence.h"
+#include "codegen/library/Manifest.h"
+
+namespace doppio::codegen {
+
+/// Finds the memory of an entry's values, as ir/Storage.h describes it.
+class Places {
+public:
+  Places(Functions &functions, mlir::func::FuncOp entry, Manifest &manifest);
+
+  mlir::Value of(Part &part, mlir::Value value);
+  /// Where a return, a write or a yield puts this operand.
+  mlir::Value destinationOf(Part &part, mlir::OpOperand &use);
+  /// Copies the operand there, unless it is in place.
+  void deliver(Sequence &sequence, mlir::OpOperand &use);
+  void copy(Part &part, mlir::Value destination, mlir::Value value);
+
+  /// If `result` lies in a slot, makes that hold a tensor of this shape.
+  void reserve(Sequence &sequence, mlir::OpResult result, llvm::ArrayRef<Size> shape);
+  /// The rows that the loop has appended to its result so far, as a symbol.
+  Size appendedRows(mlir::OpResult result);
+
+private:
+  Functions &functions;
+  Manifest &manifest;
+  llvm::DenseMap<mlir::Value, mlir::OpOperand *> destinations;
+};
+
+} // namespace doppio::codegen
+
+#endif

@@ -1,0 +1,46 @@
+#ifndef DOPPIO_CODEGEN_CPU_RUNEMITTER_H
+#define DOPPIO_CODEGEN_CPU_RUNEMITTER_H
+
+#include "codegen/cpu/KernelEmitter.h"
+#include "codegen/cpu/Places.h"
+
+namespace doppio::codegen {
+
+/// Writes what an entry does between its kernels.
+class RunEmitter {
+public:
+  RunEmitter(Functions &functions, mlir::func::FuncOp entry, Manifest &manifest);
+
+  mlir::func::FuncOp emit();
+
+private:
+  mlir::func::FuncOp emitBlock(mlir::Block &block);
+  void emitOperation(Sequence &sequence, mlir::Operation *op);
+  void emitKernel(Sequence &sequence, net::KernelOp kernel);
+  llvm::ArrayRef<Launch> launchesOf(net::KernelOp kernel);
+  void emitAllReduce(Sequence &sequence, net::AllReduceOp op);
+  void emitReturn(Sequence &sequence, mlir::func::ReturnOp op);
+  void failUnless(Sequence &sequence, llvm::StringRef message,
+                  llvm::function_ref<mlir::Value(Part &)> holds);
+  void setSymbol(Part &part, llvm::StringRef name, mlir::Value value);
+
+  // In ControlEmitter.cpp.
+  using Bindings = llvm::SmallVector<std::pair<Size, Size>>;
+  void emitIf(Sequence &sequence, net::IfOp op);
+  void emitLoop(Sequence &sequence, net::LoopOp op);
+  void emitTurns(Sequence &sequence, net::LoopOp op);
+  void emitYield(Sequence &sequence, net::YieldOp op);
+  void bindAll(Sequence &sequence, const Bindings &bindings);
+
+  Functions &functions;
+  mlir::func::FuncOp entry;
+  Places places;
+  llvm::StringSet<> innerSymbols;
+  std::unordered_map<size_t,
+                     llvm::SmallVector<std::pair<net::KernelOp, llvm::SmallVector<Launch, 1>>, 1>>
+      emitted;
+};
+
+} // namespace doppio::codegen
+
+#endif

@@ -1,0 +1,150 @@
+#include "passes/buffers/Destinations.h"
+
+#include "ir/Storage.h"
+#include "ir/Symbols.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+namespace {
+
+class Destinations {
+public:
+  explicit Destinations(func::FuncOp entry);
+  void visit(OpOperand &use);
+
+  DenseSet<Value> placed;
+
+private:
+  bool canPlace(OpOperand &use, OpResult value) const;
+
+  llvm::StringSet<> inner;
+  DenseMap<Attribute, SmallVector<Value, 1>> reads;
+  /// The last operation at which a call can fail.
+  Operation *lastFallible = nullptr;
+};
+
+} // namespace
+
+Destinations::Destinations(func::FuncOp entry) : inner(symbolsBoundWithin(entry)) {
+  entry.walk([&](ReadOp read) { reads[read.getStateAttr()].push_back(read); });
+  for (Operation &op : entry.front())
+    if (mayFail(&op, inner) ||
+        (isa<func::ReturnOp>(op) &&
+         llvm::any_of(op.getOperands(), [&](Value x) { return mentions(shapeOf(x), inner); })))
+      lastFallible = &op;
+}
+
+/// Whether each element of `value` is read only for the element of the results at the same offset,
+/// and so before that is written. A scatter's input counts too, and is then `scatter`.
+static bool isReadInStep(Value value, ScatterOp &scatter) {
+  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<ScatterOp>(user) && use.getOperandNumber() == 0)
+      return bool(scatter = cast<ScatterOp>(user));
+    return isa<YieldOp>(user) || ((isElementwise(user) || isa<ReshapeOp>(user)) &&
+                                  isReadInStep(user->getResult(0), scatter));
+  });
+}
+
+/// Whether `kernel` is the last to read `old`, and can overwrite it as it goes.
+static bool canOverwrite(KernelOp kernel, Value old, SmallVectorImpl<Value> &arguments) {
+  return llvm::all_of(old.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<ReshapeOp>(user))
+      return canOverwrite(kernel, user->getResult(0), arguments);
+    // A write is done at the end, wherever it stands.
+    if (user != kernel)
+      return !isa<WriteOp>(user) &&
+             kernel->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(kernel);
+    ScatterOp scatter;
+    arguments.push_back(kernel.getBody()->getArgument(use.getOperandNumber()));
+    return isReadInStep(arguments.back(), scatter) &&
+           (!scatter || storageOf(scatter.getInput()) == arguments.back());
+  });
+}
+
+static bool overwrite(OpResult value, ArrayRef<Value> olds) {
+  auto kernel = dyn_cast<KernelOp>(value.getOwner());
+  SmallVector<Value> arguments;
+  if (!kernel ||
+      !llvm::all_of(olds, [&](Value old) { return canOverwrite(kernel, old, arguments); }))
+    return false;
+  for (ScatterOp scatter : kernel.getBody()->getOps<ScatterOp>())
+    if (llvm::is_contained(arguments, storageOf(scatter.getInput())))
+      scatter->setAttr(kInPlaceAttribute, UnitAttr::get(kernel.getContext()));
+  return true;
+}
+
+bool Destinations::canPlace(OpOperand &use, OpResult value) const {
+  Operation *user = use.getOwner();
+  if (isa<func::ReturnOp>(user))
+    return !mentions(shapeOf(use.get()), inner);
+  if (auto write = dyn_cast<WriteOp>(user))
+    return (!lastFallible || lastFallible->isBeforeInBlock(value.getOwner())) &&
+           overwrite(value, reads.lookup(write.getStateAttr()));
+  unsigned number = use.getOperandNumber();
+  if (grows(user->getParentOp()->getResult(number)))
+    return false;
+  auto loop = dyn_cast<LoopOp>(user->getParentOp());
+  if (!loop)
+    return true;
+  if (number < loop.getNumCarried())
+    return overwrite(value, Value(loop.getBody()->getArgument(number)));
+  // From the end, a piece's place depends on its length, which may be known only later.
+  return !loop.getReversed() || shapeOf(use.get()).front() == shapeOf(value).front() ||
+         !mentions(shapeOf(use.get()), symbolsBoundWithin(loop));
+}
+
+void Destinations::visit(OpOperand &use) {
+  Operation *user = use.getOwner();
+  auto value = dyn_cast<OpResult>(storageOf(use.get()));
+  if (!value || !isa<KernelOp, IfOp, LoopOp>(value.getOwner()) ||
+      value.getParentBlock() != user->getBlock() || placed.contains(value) || grows(value) ||
+      !canPlace(use, value))
+    return;
+  placed.insert(value);
+  auto known = user->getAttrOfType<DenseI64ArrayAttr>(kInPlaceAttribute);
+  Ints numbers(known ? known.asArrayRef() : ArrayRef<int64_t>());
+  numbers.push_back(use.getOperandNumber());
+  user->setAttr(kInPlaceAttribute, DenseI64ArrayAttr::get(user->getContext(), numbers));
+}
+
+static void copyThroughKernel(OpOperand &use) {
+  OpBuilder builder(use.getOwner());
+  Value value = use.get();
+  auto kernel = KernelOp::create(builder, value.getLoc(), value.getType(), value, nullptr);
+  Block *body = builder.createBlock(&kernel.getRegion(), {}, value.getType(), value.getLoc());
+  YieldOp::create(builder, value.getLoc(), body->getArguments());
+  use.set(kernel.getResult(0));
+}
+
+/// The next value of a state or a carried value must not lie in another, which may be set first.
+static bool liesInSibling(OpOperand &use) {
+  Operation *user = use.getOwner();
+  Value storage = storageOf(use.get());
+  if (isa<WriteOp>(user))
+    return storage.getDefiningOp<ReadOp>();
+  auto loop = dyn_cast<LoopOp>(user->getParentOp());
+  auto argument = dyn_cast<BlockArgument>(storage);
+  return loop && use.getOperandNumber() < loop.getNumCarried() && argument &&
+         argument.getOwner() == loop.getBody() && argument.getArgNumber() != use.getOperandNumber();
+}
+
+DenseSet<Value> assignDestinations(func::FuncOp entry) {
+  SmallVector<OpOperand *> uses;
+  entry.walk([&](Operation *op) {
+    if (isa<func::ReturnOp, WriteOp, YieldOp>(op) && !isa<KernelOp>(op->getParentOp()))
+      llvm::append_range(uses, llvm::make_pointer_range(op->getOpOperands()));
+  });
+  for (OpOperand *use : uses)
+    if (liesInSibling(*use))
+      copyThroughKernel(*use);
+  Destinations destinations(entry);
+  for (OpOperand *use : uses)
+    destinations.visit(*use);
+  return std::move(destinations.placed);
+}
+
+} // namespace doppio

@@ -1,0 +1,88 @@
+// Rules for products and scatters, which mostly find their work in gradients.
+
+#include "passes/simplify/Rules.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+
+/// (a b)' = b' a', where that saves moving the largest of the three.
+static Tensor transposeFactors(TransposeOp op, Builder &builder) {
+  auto product = op.getInput().getDefiningOp<MatMulOp>();
+  if (!product || !product->hasOneUse() || op.getPermutation() != ArrayRef<int64_t>{1, 0} ||
+      !product.getLhs().getDefiningOp<TransposeOp>())
+    return {};
+  return matmul(transposeMatrix(builder.wrap(product.getRhs())),
+                transposeMatrix(builder.wrap(product.getLhs())));
+}
+
+/// Convolves only where the result is kept.
+static Tensor cropBeforeConv(SliceOp op, Builder &builder) {
+  auto product = op.getInput().getDefiningOp<ConvOp>();
+  if (!product || !product->hasOneUse() || shapeOf(op).back() != shapeOf(product).back() ||
+      llvm::any_of(op.getSteps(), [](int64_t step) { return step != 1; }) ||
+      !product.getInput().getDefiningOp<PadOp>() || llvm::is_contained(shapeOf(op), 0))
+    return {};
+  Tensor x = builder.wrap(product.getInput()), filter = builder.wrap(product.getFilter());
+  Shape starts(op.getStarts().getSizes()), shape = shapeOf(op);
+  shape.back() = x.size(-1);
+  for (auto [axis, stride, dilation] :
+       llvm::enumerate(product.getStrides(), product.getDilations())) {
+    if (stride != 1)
+      return {};
+    shape[axis + 1] += (filter.spec().shape[axis] - 1) * dilation;
+  }
+  return conv(stridedSlice(x, starts, op.getSteps(), shape), filter, product.getStrides(),
+              product.getDilations(), product.getGroups());
+}
+
+/// x + scatter(0, i, u) = scatter(x, i, u), which touches only the updated rows.
+static Tensor scatterIntoAddend(AddOp op, Builder &builder) {
+  for (unsigned side : {1, 0}) {
+    auto sparse = op->getOperand(side).getDefiningOp<ScatterOp>();
+    if (sparse && sparse->hasOneUse() && sparse.getCombine() == Combine::Sum &&
+        splatOf(sparse.getInput()) == 0)
+      return scatter(Combine::Sum, builder.wrap(op->getOperand(1 - side)),
+                     builder.wrap(sparse.getIndices()), builder.wrap(sparse.getUpdates()),
+                     sparse.getAxis());
+  }
+  return {};
+}
+
+static Tensor joinScatters(ScatterOp op, Builder &builder) {
+  auto inner = op.getInput().getDefiningOp<ScatterOp>();
+  if (!inner || !inner->hasOneUse() || inner.getCombine() != op.getCombine() ||
+      inner.getAxis() != op.getAxis() || inner->getBlock() != op->getBlock())
+    return {};
+  Tensors indices, updates;
+  for (ScatterOp part : {inner, op}) {
+    Shape shape = shapeOf(op);
+    shape[op.getAxis()] = product(shapeOf(part.getIndices()));
+    indices.push_back(reshape(builder.wrap(part.getIndices()), shape[op.getAxis()]));
+    updates.push_back(reshape(builder.wrap(part.getUpdates()), shape));
+  }
+  return scatter(op.getCombine(), builder.wrap(inner.getInput()), concat(indices, 0),
+                 concat(updates, op.getAxis()), op.getAxis());
+}
+
+static Tensor flattenConcats(ConcatOp op, Builder &builder) {
+  Tensors inputs;
+  for (Value input : op.getInputs()) {
+    auto inner = input.getDefiningOp<ConcatOp>();
+    bool isPart = inner && inner->hasOneUse() && inner.getAxis() == op.getAxis() &&
+                  inner->getBlock() == op->getBlock();
+    inputs.append(builder.wrapAll(isPart ? ValueRange(inner.getInputs()) : ValueRange(input)));
+  }
+  return inputs.size() > op.getInputs().size() ? concat(inputs, op.getAxis()) : Tensor();
+}
+
+void addLinearRules(Rules &rules) {
+  rules.add(transposeFactors);
+  rules.add(cropBeforeConv);
+  rules.add(scatterIntoAddend);
+  rules.add(joinScatters);
+  rules.add(flattenConcats);
+}
+
+} // namespace doppio

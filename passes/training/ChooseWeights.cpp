@@ -1,0 +1,96 @@
+#include "ir/Error.h"
+#include "passes/autodiff/Activity.h"
+#include "passes/training/Request.h"
+#include "llvm/Support/GlobPattern.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+
+static double largestMagnitude(WeightOp weight) {
+  Array array = Array::from(weight.getValue());
+  double largest = 0;
+  for (int64_t i = 0; i < array.size(); ++i)
+    if (double x = std::fabs(array.getFloat(i)); !(x <= largest))
+      largest = std::isnan(x) ? INFINITY : x;
+  return largest;
+}
+
+static bool isOnlyAnExponent(Value value) {
+  return llvm::all_of(value.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<BroadcastOp, ReshapeOp, ConvertOp>(user))
+      return isOnlyAnExponent(user->getResult(0));
+    return isa<PowOp>(user) && use.getOperandNumber() == 1;
+  });
+}
+
+static bool isTrainable(WeightOp weight) {
+  return !weight.getUntrained() && rankOf(weight) > 0 && !isOnlyAnExponent(weight) &&
+         std::isfinite(largestMagnitude(weight));
+}
+
+/// A glob that matches a module matches all that is in it.
+static bool matches(const llvm::GlobPattern &glob, WeightOp weight) {
+  SmallVector<StringRef> names{weight.getName()};
+  if (ArrayAttr scopes = weight.getScopesAttr())
+    llvm::append_range(names, scopes.getAsValueRange<StringAttr>());
+  for (StringRef name : names)
+    for (size_t end = name.size(); end != StringRef::npos && end > 0;
+         end = name.find_last_of("./", end))
+      if (glob.match(name.take_front(end)))
+        return true;
+  return false;
+}
+
+static DenseSet<Operation *> matching(ArrayRef<std::string> globs, StringRef flag,
+                                      ArrayRef<WeightOp> weights) {
+  DenseSet<Operation *> all;
+  for (const std::string &text : globs) {
+    llvm::Expected<llvm::GlobPattern> glob = llvm::GlobPattern::create(text);
+    if (!glob)
+      fail("{0} '{1}': {2}", flag, text, llvm::toString(glob.takeError()));
+    auto found =
+        llvm::filter_to_vector(weights, [&](WeightOp weight) { return matches(*glob, weight); });
+    if (found.empty())
+      fail("{0} '{1}' matches no trainable weight; the first is '{2}', and the last '{3}'", flag,
+           text, WeightOp(weights.front()).getName(), WeightOp(weights.back()).getName());
+    all.insert_range(found);
+  }
+  return all;
+}
+
+SmallVector<WeightOp> chooseWeights(func::FuncOp entry, ValueRange objectives,
+                                    const EntriesOptions &options) {
+  SmallVector<WeightOp> weights;
+  entry.walk([&](WeightOp weight) { weights.push_back(weight); });
+  // What is named in full is trained even if the default would leave it out.
+  llvm::erase_if(weights, [&](WeightOp weight) {
+    return !isTrainable(weight) && !llvm::is_contained(options.train, weight.getName());
+  });
+  Activity activity(objectives, llvm::to_vector_of<Value>(weights));
+  llvm::erase_if(weights, [&](WeightOp weight) { return !activity.contains(weight); });
+  if (weights.empty())
+    fail("the loss depends on no trainable weight; name what to differentiate with --wrt");
+
+  DenseSet<Operation *> trained = matching(options.train, "--train", weights);
+  DenseSet<Operation *> frozen = matching(options.freeze, "--freeze", weights);
+  llvm::erase_if(weights, [&](WeightOp weight) {
+    return frozen.contains(weight) || (!options.train.empty() && !trained.contains(weight));
+  });
+  if (weights.empty())
+    fail("--freeze leaves no weight to train");
+  for (WeightOp weight : weights)
+    if (double largest = largestMagnitude(weight); largest >= 1e4)
+      emitWarning(entry.getLoc())
+          << llvm::formatv("the weight '{0}' is trained, but holds values as large as {1:e1}, "
+                           "as a mask does; leave it out with --freeze",
+                           weight.getName(), largest)
+                 .str();
+  return weights;
+}
+
+} // namespace doppio

@@ -1,0 +1,197 @@
+#include "ir/Error.h"
+#include "ir/Locations.h"
+#include "ir/builder/Training.h"
+#include "passes/simplify/DeadCode.h"
+#include "passes/training/Request.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+using namespace doppio::net;
+
+namespace doppio {
+#define GEN_PASS_DEF_ENTRIES
+#include "passes/Passes.h.inc"
+
+/// Takes the side of each `select` that the mode chooses, so that the other is dead at once.
+static void setMode(func::FuncOp entry, bool training) {
+  entry.walk([&](IsTrainingOp op) {
+    op.replaceAllUsesWith(Builder(op).scalar(training ? 1.0 : 0.0, Element::Bool).value());
+  });
+  entry.walk([](SelectOp op) {
+    if (std::optional<double> condition = splatOf(op.getCondition()))
+      op.replaceAllUsesWith(*condition != 0 ? op.getOnTrue() : op.getOnFalse());
+  });
+}
+
+template <typename... Ops>
+static void eraseAll(func::FuncOp entry) {
+  entry.walk([](Operation *op) {
+    if (isa<Ops...>(op))
+      op->erase();
+  });
+}
+
+static Tensor labelled(Signature &signature, func::FuncOp entry, StringRef name, bool wrt) {
+  for (LabelOp label : entry.getOps<LabelOp>()) {
+    if (label.getName() != name || label.getWrt() != wrt)
+      continue;
+    if (!isFloat(elementOf(label.getValue())))
+      fail("'{0}' is {1}, but only floats have gradients", name, specOf(label.getValue()));
+    return signature.builder.wrap(label.getValue());
+  }
+  fail("the model has no value named '{0}' to differentiate{1}", name,
+       wrt ? " with respect to" : "");
+}
+
+static Objectives addObjectives(Signature &signature, func::FuncOp entry,
+                                const EntriesOptions &options) {
+  Objectives objectives;
+  auto addLossResult = [&](StringRef name, const Tensor &loss) {
+    signature.addResult(name, loss.value(), /*first=*/options.trains);
+    objectives.values.push_back(loss.value());
+    objectives.seeds.push_back(signature.builder.full(loss.shape(), 1, loss.element()).value());
+  };
+  if (!options.lossFunction.empty()) {
+    signature.builder.setLocation(nodeLocation(entry.getContext(), "loss", options.lossFunction));
+    addLossResult("loss", addLoss(signature, options.lossFunction));
+    signature.builder.setLocation(entry.getLoc());
+  }
+  for (const std::string &name : options.losses)
+    addLossResult(name, labelled(signature, entry, name, /*wrt=*/false));
+  for (const std::string &name : options.seeded) {
+    Tensor y = labelled(signature, entry, name, /*wrt=*/false);
+    objectives.values.push_back(y.value());
+    objectives.seeds.push_back(signature.addInput(name + "_grad", y.spec()).value());
+  }
+  return objectives;
+}
+
+/// Makes a state of each weight of `entry` that has the name of one of `chosen`.
+static void makeState(func::FuncOp entry, const llvm::StringSet<> &chosen) {
+  entry.walk([&](WeightOp weight) {
+    if (!chosen.contains(weight.getName()))
+      return;
+    Builder builder(weight);
+    weight.replaceAllUsesWith(readState(builder, weight.getName(), weight.getValue()).value());
+  });
+}
+
+static void report(func::FuncOp entry, ArrayRef<WeightOp> weights) {
+  constexpr size_t kNamed = 8;
+  Size numbers = 0;
+  SmallVector<std::string> names;
+  for (WeightOp weight : weights) {
+    numbers += product(shapeOf(weight));
+    if (names.size() < kNamed)
+      names.push_back("'" + weight.getName().str() + "'");
+  }
+  emitRemark(entry.getLoc()) << llvm::formatv(
+                                    "training {0} weights with {1} numbers: {2}{3}", weights.size(),
+                                    numbers, llvm::join(names, ", "),
+                                    weights.size() > kNamed ? ", ... (the header lists all)" : "")
+                                    .str();
+}
+
+/// Returns the names of the weights that have become state.
+static llvm::StringSet<> differentiate(func::FuncOp entry, const EntriesOptions &options) {
+  Signature signature(entry);
+  Builder &builder = signature.builder;
+  Objectives objectives = addObjectives(signature, entry, options);
+  SmallVector<std::string> returned(options.variables);
+  Tensors xs = llvm::map_to_vector<2>(
+      returned, [&](StringRef name) { return labelled(signature, entry, name, /*wrt=*/true); });
+  SmallVector<WeightOp> weights;
+  if (options.trains || xs.empty())
+    weights = chooseWeights(entry, objectives.values, options);
+  for (WeightOp weight : weights) {
+    // The variable keeps constants from folding through a weight that stays one.
+    Builder after(weight->getNextNode());
+    Value own = variable(after.wrap(weight)).value();
+    weight.getResult().replaceAllUsesExcept(own, own.getDefiningOp());
+    xs.push_back(builder.wrap(own));
+    if (!options.trains)
+      returned.push_back(weight.getName().str());
+  }
+  Tensors gradients =
+      gradient(builder.wrapAll(objectives.values), builder.wrapAll(objectives.seeds), xs);
+  for (auto [name, dx] : llvm::zip(returned, gradients))
+    signature.addResult(name + "_grad", dx.value());
+  if (!options.trains)
+    return {};
+
+  report(entry, weights);
+  llvm::StringSet<> changing;
+  for (WeightOp weight : weights)
+    changing.insert(weight.getName());
+  auto statistics = llvm::to_vector(entry.getOps<RunningOp>());
+  for (RunningOp running : statistics)
+    if (auto weight = running.getStatistic().getDefiningOp<WeightOp>();
+        weight && !changing.insert(weight.getName()).second)
+      fail("two nodes update the statistic '{0}'", weight.getName());
+  makeState(entry, changing);
+  for (RunningOp running : statistics)
+    if (running.getStatistic().getDefiningOp<ReadOp>())
+      writeState(builder.wrap(running.getStatistic()), builder.wrap(running.getNext()));
+  for (auto [x, dx] : llvm::drop_begin(llvm::zip(xs, gradients), returned.size())) {
+    auto read = x.value().getDefiningOp()->getOperand(0).getDefiningOp<ReadOp>();
+    OptimizeOp::create(builder.opBuilder(), read.getLoc(), read.getState(), dx.value());
+  }
+  return changing;
+}
+
+static void finish(func::FuncOp entry, const EntriesOptions &options) {
+  eraseAll<LabelOp, RunningOp>(entry);
+  eliminateDeadCode(entry);
+  expandRandom(entry, options.seed);
+  entry.walk([](WeightOp weight) {
+    OpBuilder builder(weight);
+    weight.replaceAllUsesWith(
+        ConstantOp::create(builder, weight.getLoc(), weight.getType(), weight.getValue())
+            .getResult());
+    weight.erase();
+  });
+}
+
+static void setOutEntries(func::FuncOp run, const EntriesOptions &options) {
+  bool differentiates =
+      !options.losses.empty() || !options.seeded.empty() || !options.lossFunction.empty();
+  if (!options.trains) {
+    setMode(run, /*training=*/true);
+    if (differentiates)
+      differentiate(run, options);
+    return finish(run, options);
+  }
+  if (!differentiates)
+    fail("there is no loss to train on");
+  func::FuncOp train = run.clone();
+  train.setName("train");
+  OpBuilder(run).insert(train);
+  setMode(train, /*training=*/true);
+  setMode(run, /*training=*/false);
+  makeState(run, differentiate(train, options));
+  finish(train, options);
+
+  // Inference needs no labels, unless the loss is all that there is to return.
+  Signature signature(run);
+  for (const std::string &name : options.losses)
+    if (run.getNumResults() > 1)
+      signature.removeResult(name);
+  finish(run, options);
+  dropUnusedInputs(run);
+}
+
+namespace {
+struct Entries : impl::EntriesBase<Entries> {
+  using EntriesBase::EntriesBase;
+  void runOnOperation() override {
+    auto list = [](const auto &option) { return llvm::to_vector_of<std::string>(option); };
+    EntriesOptions options{list(losses), lossFunction, list(seeded), list(variables),
+                           trains,       list(train),  list(freeze), seed};
+    if (failed(forEachEntry(getOperation(),
+                            [&](func::FuncOp entry) { setOutEntries(entry, options); })))
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace doppio
