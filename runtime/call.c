@@ -317,6 +317,9 @@ static doppio_status run(call *call, const char *entry_name, size_t num_inputs,
   const char *refusal = entry->run(&frame);
   doppio_rt_restore_float_mode(mode);
   DOPPIO_RT_TRY(call->failure);
+  if (refusal && call->unavailable_bytes)
+    return doppio_rt_fail(call->error, DOPPIO_OUT_OF_MEMORY, "%s (%zu bytes)", refusal,
+                          call->unavailable_bytes);
   if (refusal)
     return doppio_rt_fail(call->error, DOPPIO_RUN_FAILED, "%s", refusal);
   deliver_results(call);

@@ -27,9 +27,7 @@ void *doppio_rt_reserve(void *opaque_call, int64_t slot, int64_t bytes) {
   doppio_rt_block *block = find_slot(call->instance, (size_t)slot);
   if (block && doppio_rt_extend(block, bytes ? (size_t)bytes : 1))
     return block->data;
-  call->failure =
-      doppio_rt_fail(call->error, DOPPIO_OUT_OF_MEMORY,
-                     "cannot allocate %zu bytes for values whose size data decides", (size_t)bytes);
+  call->unavailable_bytes = bytes ? (size_t)bytes : 1;
   return NULL;
 }
 

@@ -81,7 +81,7 @@ def test_working_memory_counts_the_arena_and_slots_that_double(instance: Instanc
 
 @pytest.mark.parametrize("size", [2**60, -1])
 def test_a_slot_that_is_too_large_is_an_error(instance: Instance, size: int) -> None:
-    with fails("OUT_OF_MEMORY: "):
+    with fails(f"OUT_OF_MEMORY: no memory ({size % 2**64} bytes)"):
         instance.run_into("hoard", [np.array(size)], [])
     assert instance.run("run", X).tolist() == [3, 4, 9]
 
