@@ -2,6 +2,7 @@
 
 #include "frontend/layers/Layers.h"
 #include "ir/Error.h"
+#include "ir/builder/Training.h"
 
 namespace doppio::frontend {
 
@@ -12,7 +13,7 @@ Tensor argReduce(Combine combine, const Tensor &input, int64_t axis, bool last) 
   if (isFloat(x.element()))
     isExtreme = isExtreme | notEqual(x, x);
   Tensor candidates = select(isExtreme, positions(x, axis), last ? Size(0) : x.size(axis));
-  return reduce(last ? Combine::Max : Combine::Min, candidates, axis);
+  return withoutDerivative(reduce(last ? Combine::Max : Combine::Min, candidates, axis), input);
 }
 
 /// Where the elements that `indices` addresses lie in the flattened `x`.

@@ -8,12 +8,14 @@ add_library(doppio-onnx-wire STATIC Model.pb.cc)
 target_link_libraries(doppio-onnx-wire PUBLIC protobuf::libprotobuf)
 
 doppio_library(doppio-onnx
-  Coverage.cpp DataTypes.cpp ExternalData.cpp Functions.cpp GraphInputs.cpp Importer.cpp Node.cpp
-  Operators.cpp Schedule.cpp Scope.cpp TensorReader.cpp
+  Coverage.cpp DataTypes.cpp ExternalData.cpp Functions.cpp GraphInputs.cpp Importer.cpp
+  LossyExport.cpp Node.cpp Operators.cpp Schedule.cpp Scope.cpp SizeValues.cpp TensorReader.cpp
+  WeightUses.cpp
   ops/Activations.cpp ops/Arithmetic.cpp ops/Attention.cpp ops/Broadcasting.cpp ops/Constants.cpp
   ops/ControlFlow.cpp ops/Convolution.cpp ops/Einsum.cpp ops/Indexing.cpp ops/Interpolation.cpp
   ops/Logic.cpp ops/Losses.cpp ops/Math.cpp ops/MatrixProducts.cpp ops/Normalization.cpp
-  ops/Norms.cpp ops/Padding.cpp ops/Pooling.cpp ops/Quantization.cpp ops/Reductions.cpp
-  ops/Resize.cpp ops/Sampling.cpp ops/Shapes.cpp ops/Signals.cpp ops/Slicing.cpp ops/Tiles.cpp
+  ops/Norms.cpp ops/Padding.cpp ops/Pooling.cpp ops/Quantization.cpp ops/Random.cpp
+  ops/Reductions.cpp ops/Resize.cpp ops/Sampling.cpp ops/Selection.cpp
+  ops/Shapes.cpp ops/Signals.cpp ops/Slicing.cpp ops/Tiles.cpp ops/Training.cpp
   ops/WindowAttributes.cpp)
 target_link_libraries(doppio-onnx PUBLIC doppio-frontend-common PRIVATE doppio-onnx-wire)

@@ -3,6 +3,7 @@
 #include "frontend/EntryBuilder.h"
 #include "frontend/onnx/Coverage.h"
 #include "frontend/onnx/GraphInputs.h"
+#include "frontend/onnx/LossyExport.h"
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/Scope.h"
@@ -33,6 +34,23 @@ static void warnOfNewerOpset(const proto::Model &model, const ImportOptions &opt
                        .str());
 }
 
+static Schedule scheduleFor(const proto::Graph &graph, llvm::ArrayRef<StringRef> outputs,
+                            const ImportOptions &options) {
+  std::vector<StringRef> wanted(outputs);
+  wanted.insert(wanted.end(), options.objectives.begin(), options.objectives.end());
+  wanted.insert(wanted.end(), options.variables.begin(), options.variables.end());
+  Schedule schedule = Schedule::of(graph, wanted);
+  auto require = [&](const auto &names, StringRef purpose) {
+    for (StringRef name : names)
+      if (name.empty() || schedule.captured.contains(name))
+        fail("the model has no value named '{0}' to {1}", name, purpose);
+  };
+  require(outputs, "return");
+  require(options.objectives, "differentiate");
+  require(options.variables, "take a gradient for");
+  return schedule;
+}
+
 mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
                                               std::unique_ptr<llvm::MemoryBuffer> file,
                                               const ImportOptions &options) {
@@ -43,26 +61,33 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
   std::vector<StringRef> outputs(options.outputs.begin(), options.outputs.end());
   if (outputs.empty())
     outputs = outputNames(graph);
-  if (outputs.empty())
+  if (outputs.empty() && options.objectives.empty())
     fail("the model declares no outputs; name the values to return with --output");
   Functions functions(model);
-  Schedule schedule = Schedule::of(graph, outputs);
-  for (StringRef name : outputs)
-    if (name.empty() || schedule.captured.contains(name))
-      fail("the model has no value named '{0}' to return", name);
+  Schedule schedule = scheduleFor(graph, outputs, options);
   requireSupported(schedule, functions);
 
   TensorReader tensors(options.model);
   for (proto::Tensor &tensor : *model.mutable_graph()->mutable_initializer())
     tensors.adopt(tensor);
-  Resources resources{model, functions, tensors};
   EntryBuilder entry(context);
+  auto label = [&](StringRef name, Value value) {
+    if (llvm::is_contained(options.variables, name))
+      value = entry.addVariable(name, value.tensor("'" + name + "'"));
+    if (llvm::is_contained(options.objectives, name))
+      entry.addObjective(name, value.tensor("'" + name + "'"));
+    return value;
+  };
+  Resources resources{model, functions, tensors, label, *entry.builder().opBuilder().getBlock()};
   Scope scope(resources, entry.builder());
   for (const auto &[name, spec] : typeInputs(graph, InputTypes(options)))
     scope.define(name, entry.addInput(name, spec));
   scope.importGraph(graph, schedule);
   for (StringRef name : outputs)
-    entry.addResult(name, scope.lookup(name));
+    entry.addResult(name, scope.lookup(name).tensor("the output '" + name + "'"));
+  if (options.trains)
+    for (const std::string &warning : describeLossyExport(graph, schedule, scope))
+      options.warn(warning);
   return entry.finish();
 }
 

@@ -12,13 +12,17 @@ namespace doppio::frontend::onnx {
 Builder &Node::builder() const { return scope.builder(); }
 int64_t Node::opset() const { return scope.opsetOf(source.domain()); }
 
-Tensor Node::optionalInput(int index, StringRef role) {
+Value Node::value(int index, StringRef role) {
   if (std::ssize(roles) <= index)
     roles.resize(index + 1, "input");
   roles[index] = role;
   if (index >= source.input_size() || source.input(index).empty())
     return {};
   return scope.lookup(source.input(index));
+}
+
+Tensor Node::optionalInput(int index, StringRef role) {
+  return value(index, role).tensor("its input " + llvm::Twine(index));
 }
 
 Tensor Node::input(int index, StringRef role) {
@@ -41,6 +45,11 @@ Size Node::sizeInput(int index, StringRef role) {
   return evaluateSizes(optionalScalar(index, role), "the " + role).front();
 }
 
+Size Node::countInput(int index, StringRef role, Span span) {
+  input(index, role);
+  return readSizes(optionalScalar(index, role), "the " + role, span).front();
+}
+
 llvm::SmallVector<Tensor, 2> Node::inputs() {
   llvm::SmallVector<Tensor, 2> all;
   for (int i = 0; i < std::max(source.input_size(), 1); ++i)
@@ -48,6 +57,7 @@ llvm::SmallVector<Tensor, 2> Node::inputs() {
   return all;
 }
 
+int Node::numInputs() const { return source.input_size(); }
 int Node::numOutputs() const { return source.output_size(); }
 
 bool Node::hasOutput(int index) const {
@@ -78,7 +88,7 @@ const proto::Attribute *Node::read(StringRef name, bool required) {
 namespace {
 
 /// With the codes that ONNX gives them.
-enum class Kind : uint8_t { Float = 1, Int = 2, String = 3, Floats = 6, Ints = 7 };
+enum class Kind : uint8_t { Float = 1, Int = 2, String = 3, Floats = 6, Ints = 7, Strings = 8 };
 
 } // namespace
 
@@ -88,6 +98,8 @@ static bool holds(const proto::Attribute &attribute, Kind kind) {
     return attribute.type() == static_cast<int32_t>(kind);
   if (attribute.has_f() || attribute.has_i() || attribute.has_s())
     return kind == (attribute.has_f() ? Kind::Float : attribute.has_i() ? Kind::Int : Kind::String);
+  if (!attribute.strings().empty())
+    return kind == Kind::Strings;
   return (kind == Kind::Ints && attribute.floats().empty()) ||
          (kind == Kind::Floats && attribute.ints().empty());
 }
@@ -145,6 +157,14 @@ llvm::SmallVector<double> Node::getFloats(StringRef name) {
   return {attribute->floats().begin(), attribute->floats().end()};
 }
 
+llvm::SmallVector<StringRef> Node::getStrings(StringRef name) {
+  const proto::Attribute *attribute = read(name, /*required=*/false);
+  if (!attribute)
+    return {};
+  expect(holds(*attribute, Kind::Strings), name, "a list of strings");
+  return {attribute->strings().begin(), attribute->strings().end()};
+}
+
 Array Node::getTensor(StringRef name) {
   const proto::Attribute *attribute = read(name, /*required=*/true);
   if (attribute->has_sparse_tensor())
@@ -163,30 +183,38 @@ Element Node::getElement(StringRef name, std::optional<Element> fallback) {
   return code == 0 && fallback ? *fallback : elementOfCode(code);
 }
 
-Results Node::importGraph(StringRef name, llvm::ArrayRef<Tensor> arguments) {
+Results Node::importGraph(StringRef name, llvm::ArrayRef<Value> arguments) {
   const proto::Attribute *attribute = read(name, /*required=*/true);
   expect(attribute->has_g(), name, "a graph");
   return scope.importSubgraph(attribute->g(), arguments);
 }
 
-std::optional<Shape> Node::findSizes(int index, StringRef name) {
+Tensor Node::importAgain(StringRef wanted, llvm::ArrayRef<StringRef> names,
+                         llvm::ArrayRef<Tensor> values) {
+  return scope.importPart(schedule.between(names, wanted), names, values, wanted);
+}
+
+std::optional<Shape> Node::findSizes(int index, StringRef name, Span span) {
   if (has(name))
     return toShape(getInts(name));
   if (Tensor list = optionalInput(index, name))
-    return evaluateSizes(list, "the " + name);
+    return readSizes(list, "the " + name, span);
   return std::nullopt;
 }
 
-Shape Node::getSizes(int index, StringRef name) {
-  std::optional<Shape> sizes = findSizes(index, name);
+Shape Node::getSizes(int index, StringRef name, Span span) {
+  std::optional<Shape> sizes = findSizes(index, name, span);
   if (!sizes)
     fail("it has neither an input nor an attribute '{0}'", name);
   return *sizes;
 }
 
 std::optional<Ints> Node::findInts(int index, StringRef name) {
-  std::optional<Shape> sizes = findSizes(index, name);
-  return sizes ? std::optional(toInts(*sizes)) : std::nullopt;
+  if (has(name))
+    return getInts(name);
+  if (Tensor list = optionalInput(index, name))
+    return toInts(evaluateSizes(list, "the " + name));
+  return std::nullopt;
 }
 
 void Node::requireAllRead() const {
@@ -216,7 +244,7 @@ std::string Node::describeInputs() const {
   llvm::raw_string_ostream os(text);
   for (int i = 0; i < count; ++i) {
     const std::string &name = source.input(i);
-    if (const Tensor *value = scope.find(name); value && *value) {
+    if (const Tensor *value = scope.findTensor(name)) {
       os << "\n  " << llvm::left_justify(roleOf(i), roleWidth) << " '" << name << "'";
       os.indent(nameWidth - name.size() + 2) << value->spec();
     }

@@ -1,8 +1,8 @@
 #ifndef DOPPIO_FRONTEND_ONNX_NODE_H
 #define DOPPIO_FRONTEND_ONNX_NODE_H
 
-#include "ir/Error.h"
-#include "ir/builder/Tensor.h"
+#include "frontend/onnx/SizeValues.h"
+#include "frontend/onnx/Value.h"
 
 namespace doppio::frontend::onnx {
 
@@ -15,10 +15,11 @@ class Scope;
 struct Schedule;
 
 /// A node's outputs, in order. One that the node does not want may be no tensor, or left out.
-struct Results : llvm::SmallVector<Tensor, 1> {
+struct Results : llvm::SmallVector<Value, 1> {
   Results() = default;
-  Results(const Tensor &only) : SmallVector{only} {}
-  Results(std::initializer_list<Tensor> all) : SmallVector(all) {}
+  Results(const Tensor &only) { push_back(only); }
+  Results(const Value &only) { push_back(only); }
+  Results(std::initializer_list<Value> all) : SmallVector(all) {}
 };
 
 /// A node, as the definition of its operator sees it.
@@ -42,10 +43,15 @@ public:
   Tensor optionalScalar(int index, llvm::StringRef role);
   /// An input of one element, which follows from the sizes of the model's inputs.
   Size sizeInput(int index, llvm::StringRef role);
+  /// Likewise, but data may decide it.
+  Size countInput(int index, llvm::StringRef role, Span span = Span::Count);
+  /// An input of any kind, or no value if it is absent.
+  Value value(int index, llvm::StringRef role = "input");
   /// All inputs, of which there is at least one.
   llvm::SmallVector<Tensor, 2> inputs();
 
   /// Including those whose name is empty.
+  int numInputs() const;
   int numOutputs() const;
   bool hasOutput(int index) const;
   /// Whether anything reads that output.
@@ -65,17 +71,22 @@ public:
   llvm::StringRef getChoice(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> choices);
   Ints getInts(llvm::StringRef name, const std::optional<Ints> &fallback = std::nullopt);
   llvm::SmallVector<double> getFloats(llvm::StringRef name);
+  /// Empty if the attribute is absent.
+  llvm::SmallVector<llvm::StringRef> getStrings(llvm::StringRef name);
   /// Dense or sparse.
   Array getTensor(llvm::StringRef name);
   Element getElement(llvm::StringRef name, std::optional<Element> fallback = std::nullopt);
   /// Imports the graph where the builder stands, and returns its outputs.
-  Results importGraph(llvm::StringRef name, llvm::ArrayRef<Tensor> arguments = {});
+  Results importGraph(llvm::StringRef name, llvm::ArrayRef<Value> arguments = {});
+  /// What `wanted`, a value of this node's graph, would be if those of `names` were `values`.
+  Tensor importAgain(llvm::StringRef wanted, llvm::ArrayRef<llvm::StringRef> names,
+                     llvm::ArrayRef<Tensor> values);
 
   // Lists that are the attribute `name` in older operator sets, and input `index` in newer ones.
 
-  std::optional<Shape> findSizes(int index, llvm::StringRef name);
-  Shape getSizes(int index, llvm::StringRef name);
-  /// For those that must not depend on sizes either, such as axes.
+  std::optional<Shape> findSizes(int index, llvm::StringRef name, Span span = Span::Count);
+  Shape getSizes(int index, llvm::StringRef name, Span span = Span::Count);
+  /// For those that must be known when compiling, such as axes.
   std::optional<Ints> findInts(int index, llvm::StringRef name);
 
   void requireAllRead() const;

@@ -9,8 +9,9 @@ const Operators &Operators::all() {
          {addActivations,  addArithmetic,     addAttention,     addConstants, addControlFlow,
           addConvolution,  addEinsum,         addIndexing,      addLogic,     addLosses,
           addMath,         addMatrixProducts, addNormalization, addPadding,   addPooling,
-          addQuantization, addReductions,     addResize,        addSampling,  addShapes,
-          addSignals,      addSlicing,        addTiles})
+          addQuantization, addRandom,         addReductions,    addResize,    addSampling,
+          addSelection,    addShapes,         addSignals,       addSlicing,   addTiles,
+          addTraining})
       addFamily(ops);
     return ops;
   }();

@@ -46,13 +46,18 @@ void addNormalization(Operators &ops);
 void addPadding(Operators &ops);
 void addPooling(Operators &ops);
 void addQuantization(Operators &ops);
+void addRandom(Operators &ops);
+void addRecurrences(Operators &ops);
 void addReductions(Operators &ops);
 void addResize(Operators &ops);
 void addSampling(Operators &ops);
+void addSelection(Operators &ops);
+void addSequences(Operators &ops);
 void addShapes(Operators &ops);
 void addSignals(Operators &ops);
 void addSlicing(Operators &ops);
 void addTiles(Operators &ops);
+void addTraining(Operators &ops);
 
 } // namespace doppio::frontend::onnx
 

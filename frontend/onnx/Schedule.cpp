@@ -17,7 +17,7 @@ static std::string describe(const proto::Node &node) {
   return formatv("node '{0}' ({1})", nodeName(node), node.op_type());
 }
 
-/// The node's inputs, and what its subgraphs capture.
+/// The node's inputs, what its subgraphs capture, and what it differentiates.
 static SmallVector<StringRef> namesReadBy(const proto::Node &node) {
   SmallVector<StringRef> names(node.input().begin(), node.input().end());
   erase(names, "");
@@ -25,6 +25,8 @@ static SmallVector<StringRef> namesReadBy(const proto::Node &node) {
     if (attribute.has_g()) {
       Schedule inner = Schedule::of(attribute.g());
       append_range(names, inner.captured);
+    } else if (attribute.name() == "y" && node.op_type() == "Gradient") {
+      names.emplace_back(attribute.s());
     }
   // A set's order may differ between runs, and which error is reported first must not.
   sort(names);
@@ -92,6 +94,22 @@ Schedule Schedule::of(const proto::Function &function, ArrayRef<StringRef> wante
   for (StringRef name : function.input())
     defineOnce(inputs, name, "input");
   return schedule(function.node(), std::move(inputs), wanted);
+}
+
+Schedule Schedule::between(ArrayRef<StringRef> given, StringRef wanted) const {
+  Schedule part;
+  auto need = [&](StringRef name) {
+    if (!is_contained(given, name))
+      part.live.insert(name);
+  };
+  need(wanted);
+  for (const proto::Node *node : reverse(nodes))
+    if (any_of(node->output(), [&](StringRef name) { return part.live.contains(name); })) {
+      part.nodes.push_back(node);
+      for_each(namesReadBy(*node), need);
+    }
+  std::ranges::reverse(part.nodes);
+  return part;
 }
 
 std::vector<StringRef> outputNames(const proto::Graph &graph) {

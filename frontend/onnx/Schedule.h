@@ -19,6 +19,8 @@ struct Schedule {
   /// For the graph's own outputs.
   static Schedule of(const proto::Graph &graph);
   static Schedule of(const proto::Function &function, llvm::ArrayRef<llvm::StringRef> wanted);
+  /// The part of this one that makes `wanted`, if the values `given` need no making.
+  Schedule between(llvm::ArrayRef<llvm::StringRef> given, llvm::StringRef wanted) const;
 
   std::vector<const proto::Node *> nodes;
   /// The values that are wanted, or that those nodes read.

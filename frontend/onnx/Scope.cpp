@@ -3,6 +3,7 @@
 #include "frontend/onnx/Coverage.h"
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
+#include "frontend/onnx/WeightUses.h"
 #include "ir/Locations.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -19,17 +20,29 @@ struct NodeError : ModelError {
 
 } // namespace
 
-Scope::Scope(const Resources &resources, Builder &builder) : resources(resources), body(builder) {}
+/// Loops import their bodies more than once, which multiplies where they nest.
+static constexpr int64_t kMaxImportedNodes = 5'000'000;
 
-const Tensor *Scope::find(StringRef name) const {
+Scope::Scope(Resources &resources, Builder &builder) : resources(resources), body(builder) {}
+
+void Scope::define(StringRef name, const Value &value) {
+  values[name] = isMain() ? resources.label(name, value) : value;
+}
+
+const Value *Scope::find(StringRef name) const {
   for (const Scope *scope = this; scope; scope = scope->outer)
     if (auto found = scope->values.find(name); found != scope->values.end())
       return &found->second;
   return nullptr;
 }
 
-Tensor Scope::lookup(StringRef name) const {
-  if (const Tensor *value = find(name))
+const Tensor *Scope::findTensor(StringRef name) const {
+  const Value *value = find(name);
+  return value ? value->asTensor() : nullptr;
+}
+
+Value Scope::lookup(StringRef name) const {
+  if (const Value *value = find(name))
     return *value;
   fail("no input, initializer or node defines '{0}'", name);
 }
@@ -64,12 +77,30 @@ int64_t Scope::opsetOf(StringRef domain) const {
   fail("the model does not say which version of the operator set it uses");
 }
 
+/// The weights of a subgraph stand before all branches and loops. Their names may be taken.
+Tensor Scope::addWeight(StringRef name, const Array &array) {
+  mlir::OpBuilder::InsertionGuard guard(body.opBuilder());
+  if (!isMain())
+    body.opBuilder().setInsertionPointToStart(&resources.entry);
+  std::string unique = name.str();
+  while (!resources.weightNames.insert(unique).second && !isMain())
+    unique += '_';
+  return body.weight(unique, array);
+}
+
 template <typename Stored>
 void Scope::importInitializer(StringRef name, const Stored &tensor, const Schedule &schedule) {
   if (!schedule.live.contains(name) || values.contains(name))
     return;
   try {
-    define(name, body.weight(name, tensors().read(tensor)));
+    Tensor &weight = resources.initializers[&tensor];
+    if (!weight) {
+      Array array = tensors().read(tensor);
+      weight = addWeight(name, array);
+      if (isMain())
+        stored.try_emplace(name, array);
+    }
+    define(name, weight);
   } catch (const ModelError &error) {
     fail("initializer '{0}': {1}", name, error.what());
   }
@@ -84,7 +115,7 @@ void Scope::importGraph(const proto::Graph &graph, const Schedule &schedule) {
     importNode(*node, schedule);
 }
 
-Results Scope::importSubgraph(const proto::Graph &graph, llvm::ArrayRef<Tensor> arguments) {
+Results Scope::importSubgraph(const proto::Graph &graph, llvm::ArrayRef<Value> arguments) {
   Schedule schedule = Schedule::of(graph);
   requireSupported(schedule, resources.functions);
   if (std::ssize(arguments) > graph.input_size())
@@ -97,6 +128,16 @@ Results Scope::importSubgraph(const proto::Graph &graph, llvm::ArrayRef<Tensor> 
   for (StringRef name : outputNames(graph))
     results.push_back(inner.lookup(name));
   return results;
+}
+
+Tensor Scope::importPart(const Schedule &part, llvm::ArrayRef<StringRef> names,
+                         llvm::ArrayRef<Tensor> given, StringRef wanted) {
+  Scope inner(*this, this, call);
+  for (auto [name, value] : llvm::zip(names, given))
+    inner.define(name, value);
+  for (const proto::Node *node : part.nodes)
+    inner.importNode(*node, part);
+  return inner.lookup(wanted).tensor("'" + wanted + "'");
 }
 
 std::string Scope::qualifiedName(const proto::Node &source) const {
@@ -115,7 +156,7 @@ Results Scope::inlineCall(const proto::Function &function, const proto::Node &so
 
   Scope inner(*this, nullptr, &callee);
   for (int i = 0; i < function.input_size(); ++i)
-    inner.define(function.input(i), node.optionalInput(i));
+    inner.define(function.input(i), node.value(i));
   std::vector<StringRef> wanted;
   for (int i = 0; i < function.output_size(); ++i)
     if (node.wants(i))
@@ -126,8 +167,25 @@ Results Scope::inlineCall(const proto::Function &function, const proto::Node &so
 
   Results results;
   for (int i = 0; i < function.output_size(); ++i)
-    results.push_back(node.wants(i) ? inner.lookup(function.output(i)) : Tensor());
+    results.push_back(node.wants(i) ? inner.lookup(function.output(i)) : Value());
   return results;
+}
+
+Results Scope::importOperator(const proto::Node &source, Node &node) {
+  if (const proto::Function *function = resources.functions.find(source))
+    return inlineCall(*function, source, node);
+  // PyTorch stores equal weights once, and gives the others their names through Identity.
+  std::string name = operatorName(source);
+  if (name == "Identity" && source.input_size() == 1 && source.output_size() == 1)
+    if (auto found = stored.find(source.input(0)); found != stored.end()) {
+      node.input(0);
+      return addWeight(source.output(0), found->second);
+    }
+  const Definition *definition = Operators::all().find(name);
+  if (!definition)
+    fail("the operator is not supported");
+  noteWeightUses(source, *this);
+  return (*definition)(node);
 }
 
 void Scope::importNode(const proto::Node &source, const Schedule &schedule) {
@@ -137,11 +195,9 @@ void Scope::importNode(const proto::Node &source, const Schedule &schedule) {
 
   Node node(source, *this, schedule);
   try {
-    const proto::Function *function = resources.functions.find(source);
-    const Definition *definition = Operators::all().find(operatorName(source));
-    if (!function && !definition)
-      fail("the operator is not supported");
-    Results results = function ? inlineCall(*function, source, node) : (*definition)(node);
+    if (++resources.importedNodes > kMaxImportedNodes)
+      fail("with its loops, the model takes more than {0} nodes to import", kMaxImportedNodes);
+    Results results = importOperator(source, node);
     node.requireAllRead();
     for (int i = 0; i < source.output_size(); ++i) {
       if (!node.wants(i))

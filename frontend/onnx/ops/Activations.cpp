@@ -1,17 +1,21 @@
+#include "frontend/onnx/ops/Activations.h"
 #include "frontend/layers/Layers.h"
 #include "frontend/onnx/Operators.h"
 
 namespace doppio::frontend::onnx {
 
-/// x above 0, and `alpha (e^(x / width) - 1)` below. The exponential never sees a positive x, whose
-/// overflow would turn the gradient into NaN.
-static Tensor exponentialUnit(const Tensor &x, double alpha, double width = 1) {
+// The exponential never sees a positive x, whose overflow would turn the gradient into NaN.
+Tensor exponentialUnit(const Tensor &x, double alpha, double width) {
   Tensor positive = x > 0, below = select(positive, 0, x);
   return select(positive, x, alpha * expm1(width == 1 ? below : below / width));
 }
 
-static Tensor leakyUnit(const Tensor &x, const Operand &slope) {
-  return select(x > 0, x, x * slope);
+Tensor leakyUnit(const Tensor &x, const Operand &slope) { return select(x > 0, x, x * slope); }
+
+// Unlike `clamp`, this has slope 0 at both corners, as in PyTorch.
+Tensor hardSigmoid(const Tensor &x, double alpha, double beta) {
+  Tensor line = x * alpha + beta;
+  return select(line <= 0, 0, select(line >= 1, 1, line));
 }
 
 static Tensor swish(Node &node) {
@@ -74,21 +78,6 @@ static void addAlongAxis(Operators &ops, llvm::StringRef name,
   });
 }
 
-static Results importDropout(Node &node) {
-  for (llvm::StringRef name : {"is_test", "ratio", "seed"})
-    node.ignore(name);
-  Tensor x = node.input(0), ratio = node.optionalScalar(1, "ratio");
-  Tensor training = node.optionalScalar(2, "training mode");
-  auto isZero = [](const Tensor &setting) {
-    std::optional<Array> value = setting ? tryEvaluate(setting) : std::nullopt;
-    return value && value->getFloat(0) == 0;
-  };
-  if (training && !isZero(training) && !isZero(ratio))
-    fail("training_mode is not supported unless it is a constant false, or the ratio a constant 0");
-  Element maskType = node.opset() < 10 ? x.element() : Element::Bool;
-  return {x, node.wants(1) ? node.builder().full(x.shape(), 1, maskType) : Tensor()};
-}
-
 void addActivations(Operators &ops) {
   ops.addUnary("Relu", relu);
   ops.addUnary("Sigmoid", sigmoid);
@@ -96,9 +85,9 @@ void addActivations(Operators &ops) {
   ops.addUnary("Softplus", softplus);
   ops.addUnary("Softsign", [](const Tensor &x) { return x / (1 + abs(x)); });
   ops.addUnary("Mish", [](const Tensor &x) { return x * tanh(softplus(x)); });
-  ops.addUnary("HardSwish", [](const Tensor &x) { return x * clamp(x * (1.0 / 6) + 0.5, 0, 1); });
+  ops.addUnary("HardSwish", [](const Tensor &x) { return x * hardSigmoid(x, 1.0 / 6, 0.5); });
   ops.add("HardSigmoid", [](Node &node) {
-    return clamp(node.input(0) * node.getFloat("alpha", 0.2F) + node.getFloat("beta", 0.5), 0, 1);
+    return hardSigmoid(node.input(0), node.getFloat("alpha", 0.2F), node.getFloat("beta", 0.5));
   });
   ops.add("LeakyRelu",
           [](Node &node) { return leakyUnit(node.input(0), node.getFloat("alpha", 0.01F)); });
@@ -120,7 +109,6 @@ void addActivations(Operators &ops) {
   ops.add("SwiGLU", [](Node &node) { return swish(node) * node.input(1); });
   ops.add("Clip", importClip);
   ops.add("Shrink", importShrink);
-  ops.add("Dropout", importDropout);
   addAlongAxis(ops, "Softmax", softmax);
   addAlongAxis(ops, "LogSoftmax", logSoftmax);
   addAlongAxis(ops, "Hardmax", hardmax);

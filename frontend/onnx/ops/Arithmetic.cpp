@@ -20,7 +20,12 @@ static Tensor importMod(Node &node) {
   Tensor r = rem(a, b);
   if (node.getFlag("fmod") || isUnsigned(r.element()))
     return r;
-  return select(notEqual(r, 0) & ((r < 0) ^ (b < 0)), r + b, r);
+  Tensor floored = select(notEqual(r, 0) & ((r < 0) ^ (b < 0)), r + b, r);
+  if (!isFloat(r.element()))
+    return floored;
+  // A zero has the divisor's sign too. Taking +0 from it keeps that sign, and brings r's gradient.
+  Tensor zero = select(b < 0, node.builder().scalar(-0.0, r.element()), 0);
+  return select(equal(r, 0), zero - (stopGradient(r) - r), floored);
 }
 
 /// By squaring, which is exact where a float's 53 bits are not.

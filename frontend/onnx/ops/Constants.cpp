@@ -2,6 +2,7 @@
 
 #include "frontend/layers/Layers.h"
 #include "frontend/onnx/Operators.h"
+#include "ir/builder/Control.h"
 
 #include <cmath>
 
@@ -26,11 +27,21 @@ static Array constantValue(Node &node) {
 }
 
 static Tensor importConstantOfShape(Node &node) {
-  Shape shape = evaluateSizes(node.input(0, "shape"), "the shape");
+  Shape shape = readSizes(node.input(0, "shape"), "the shape");
   Array value = node.has("value") ? node.getTensor("value") : Array(Element::F32, {});
   if (value.size() != 1)
     fail("the attribute 'value' must be one number");
   return broadcastTo(node.builder().constant(value.reshaped({})), shape);
+}
+
+/// For a range that data decides.
+static Size measureRange(const Tensor &start, const Tensor &limit, const Tensor &step) {
+  Element wide = isFloat(step.element()) ? Element::F64 : Element::I64;
+  Tensor span = convert(limit, wide) - convert(start, wide), by = convert(step, wide);
+  step.builder().check(notEqual(by, 0), "the step is zero");
+  Tensor length = isFloat(wide) ? ceil(span / by) : (span + by - sign(by)) / by;
+  step.builder().check(length <= Size::kMaxSymbol, "the range is too long");
+  return bindSize(convert(length, Element::I64));
 }
 
 static Size rangeLength(Node &node) {
@@ -51,6 +62,10 @@ static Size rangeLength(Node &node) {
       return static_cast<int64_t>(std::max(length, 0.0));
     }
   }
+  Tensors bounds{node.optionalScalar(0, "start"), node.optionalScalar(1, "limit"),
+                 node.optionalScalar(2, "step")};
+  if (!llvm::all_of(bounds, [](const Tensor &x) { return tryEvaluateSizes(x).has_value(); }))
+    return measureRange(bounds[0], bounds[1], bounds[2]);
   Size span = node.sizeInput(1, "limit") - node.sizeInput(0, "start");
   Size stride = node.sizeInput(2, "step");
   if (provablyNonNegative(-stride)) {

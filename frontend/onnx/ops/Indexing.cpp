@@ -8,13 +8,15 @@ namespace doppio::frontend::onnx {
 static Tensor importGather(Node &node) {
   Tensor x = node.input(0), indices = node.input(1, "indices");
   int64_t axis = x.axis(node.getInt("axis", 0));
-  // One position that is known is a slice, which fuses better than a gather.
+  // A known position, or a loop's turn, is a slice, which fuses and hoists better than a gather.
   if (indices.rank() == 0 && isSigned(indices.element()))
-    if (std::optional<Shape> index = tryEvaluateSizes(indices); index && isStatic(*index)) {
-      int64_t i = index->front().value();
-      Size start = i < 0 ? x.size(axis) + i : i;
+    if (std::optional<Shape> index = tryEvaluateSizes(indices);
+        index && (isStatic(*index) || node.builder().provesAtLeast(index->front(), 0))) {
+      Size i = index->front();
+      bool fromEnd = i.isStatic() && i.value() < 0;
+      Size start = fromEnd ? x.size(axis) + i : i;
       node.builder().require(
-          Predicate::Ge, x.size(axis), i < 0 ? -Size(i) : Size(i) + 1,
+          Predicate::Ge, x.size(axis), fromEnd ? -i : i + 1,
           llvm::formatv("the index {0} is out of range for an axis of size {1}", i, x.size(axis)));
       return squeeze(slice(x, axis, start, 1), axis);
     }
@@ -109,7 +111,7 @@ static Tensor importOneHot(Node &node) {
   Tensor indices = convert(node.input(0, "indices"), Element::I64);
   node.input(1, "depth");
   Tensor count = convert(node.optionalScalar(1, "depth"), Element::I64);
-  Size depth = evaluateSizes(count, "the depth").front();
+  Size depth = readSizes(count, "the depth").front();
   Tensor values =
       expectShape(node.input(2, "values"), Size(2), "there must be two values, off and on");
   if (node.opset() >= 11)

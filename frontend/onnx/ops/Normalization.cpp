@@ -1,6 +1,7 @@
 #include "frontend/layers/Layers.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/ops/Norms.h"
+#include "ir/builder/Training.h"
 
 namespace doppio::frontend::onnx {
 
@@ -36,8 +37,10 @@ static Results importBatchNormalization(Node &node) {
     x = reshape(x, {x.size(0), product(llvm::ArrayRef(x.spec().shape).drop_front())});
   else if (x.rank() == 1)
     x = unsqueeze(x, 1);
+  Tensor inference =
+      reshape(batchNorm(x, scale, bias, oldMean, oldVariance, epsilon, 1), input.shape());
   if (!training)
-    return reshape(batchNorm(x, scale, bias, oldMean, oldVariance, epsilon, 1), input.shape());
+    return inference;
 
   x = widenHalf(x);
   Ints axes = axisRange(2, x.rank());
@@ -47,8 +50,15 @@ static Results importBatchNormalization(Node &node) {
     return old * momentum + update * (1 - momentum);
   };
   Tensor y = scaleChannels(normalize(x, axes, epsilon), scale, bias);
-  return {reshape(convert(y, input.element()), input.shape()), blend(oldMean, mean(x, axes)),
-          blend(oldVariance, variance(x, axes))};
+  Tensor newMean = blend(oldMean, mean(x, axes)), spread = variance(x, axes);
+  // The output has the batch's own variance. The state has the unbiased one, as in PyTorch.
+  Size count = product(permute(x.shape(), axes));
+  markRunning(oldMean, newMean);
+  markRunning(oldVariance, blend(oldVariance, spread * count / max(count - 1, 1)));
+  Tensor learns = isTraining(node.builder());
+  return {select(learns, reshape(convert(y, input.element()), input.shape()), inference),
+          select(learns, newMean, oldMean),
+          select(learns, blend(oldVariance, spread), oldVariance)};
 }
 
 static Tensor importInstanceNormalization(Node &node) {

@@ -5,7 +5,7 @@ namespace doppio::frontend::onnx {
 
 static Tensor importPad(Node &node) {
   Tensor x = node.input(0), fill = node.optionalInput(2, "value");
-  Shape pads = node.getSizes(1, node.has("paddings") ? "paddings" : "pads");
+  Shape pads = node.getSizes(1, node.has("paddings") ? "paddings" : "pads", Span::Offset);
   Ints axes = node.findInts(3, "axes").value_or(axisRange(0, x.rank()));
   if (pads.size() != 2 * axes.size())
     fail("{0} axes need {1} pads, but there are {2}", axes.size(), 2 * axes.size(), pads.size());
@@ -27,7 +27,7 @@ static Tensor importPad(Node &node) {
 
 static Tensor importCenterCropPad(Node &node) {
   Tensor x = node.input(0);
-  Shape sizes = evaluateSizes(node.input(1, "shape"), "the shape");
+  Shape sizes = readSizes(node.input(1, "shape"), "the shape");
   Ints axes = node.getInts("axes", axisRange(0, x.rank()));
   if (sizes.size() != axes.size())
     fail("there are {0} axes, but {1} sizes", axes.size(), sizes.size());

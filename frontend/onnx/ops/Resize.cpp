@@ -202,7 +202,7 @@ static Scalings readScalings(Node &node, const Tensor &x, const Ints &axes) {
   if (hasScales)
     return scaleAxesBy(x, axes, evaluate(scales, "the scales").floats());
 
-  Shape targets = evaluateSizes(sizes, "the sizes");
+  Shape targets = readSizes(sizes, "the sizes");
   if (targets.size() != axes.size())
     fail("there are {0} axes to resize, but {1} sizes", axes.size(), targets.size());
   Scalings all = unscaled(x);

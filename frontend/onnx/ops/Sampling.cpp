@@ -111,7 +111,7 @@ static Tensor importGridSample(Node &node) {
 
 static Tensor importAffineGrid(Node &node) {
   Tensor theta = node.input(0, "transforms");
-  Shape size = evaluateSizes(node.input(1, "size"), "the size");
+  Shape size = readSizes(node.input(1, "size"), "the size");
   int64_t spatial = std::ssize(size) - 2;
   if (spatial < 1)
     fail("the size needs a batch, a channel and a spatial axis");

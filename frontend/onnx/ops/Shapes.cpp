@@ -34,12 +34,37 @@ static Size missingSize(const Tensor &x, llvm::ArrayRef<Size> known) {
   return floorDiv(floorDiv(product(remaining), floorDiv(divisor, coefficient)), coefficient);
 }
 
-/// Only a constant 0 or -1 is special. A size that the model computes, and that is 0 in some call,
-/// stands for itself, as it did in the exported program; that call fails unless `x` is empty too.
+/// The shape that `list` gives. Where data decides an entry, its 0 or -1 is resolved on each call.
+static Shape readNewShape(const Tensor &x, const Tensor &list, bool copiesZero) {
+  if (std::optional<Shape> known = tryEvaluateSizes(list))
+    return *known;
+  Tensors entries = entriesOf(list, "the shape");
+  Builder &builder = x.builder();
+  Tensor given = builder.scalar(Size(1)), open = builder.scalar(Size(0));
+  llvm::SmallVector<Tensor *> fromData;
+  for (auto [axis, entry] : llvm::enumerate(entries)) {
+    std::optional<Shape> known = tryEvaluateSizes(entry);
+    Tensor size = entry;
+    if (copiesZero && axis < x.spec().shape.size() && (!known || known->front() == 0))
+      size = select(equal(entry, 0), x.spec().shape[axis], entry);
+    given = given * abs(size);
+    open = open + convert(equal(size, -1), Element::I64);
+    if (!known)
+      fromData.push_back(&(entry = size));
+  }
+  builder.check(open <= 1, "the shape has more than one -1");
+  for (Tensor *entry : fromData)
+    *entry = select(equal(*entry, -1), x.numElements() / maximum(given, 1), *entry);
+  return readSizes(entries, "the shape");
+}
+
+/// A size that the model computes from other sizes, and that is 0 in some call, stands for itself,
+/// as it did in the exported program; that call fails unless `x` is empty too.
 static Tensor importReshape(Node &node) {
   Tensor x = node.input(0);
-  Shape shape = node.getSizes(1, "shape"), known;
   bool copiesZero = !node.getFlag("allowzero");
+  Shape known, shape = node.has("shape") ? toShape(node.getInts("shape"))
+                                         : readNewShape(x, node.input(1, "shape"), copiesZero);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     Size &size = shape[axis];
     if (size == 0 && copiesZero)
@@ -82,6 +107,14 @@ static Tensor importSqueeze(Node &node) {
   return squeeze(x, axes);
 }
 
+static Tensor importUnsqueeze(Node &node) {
+  Tensor x = node.input(0);
+  std::optional<Ints> axes = node.findInts(1, "axes");
+  if (!axes)
+    fail("it has neither an input nor an attribute 'axes'");
+  return unsqueeze(x, *axes);
+}
+
 static Tensor importTranspose(Node &node) {
   Tensor x = node.input(0);
   Ints reversed = axisRange(0, x.rank());
@@ -90,14 +123,13 @@ static Tensor importTranspose(Node &node) {
 }
 
 void addShapes(Operators &ops) {
-  ops.addUnary("Identity", [](const Tensor &x) { return x; });
+  ops.add("Identity", [](Node &node) { return node.value(0) ? node.value(0) : node.input(0); });
   ops.add("Shape", importShape);
   ops.addUnary("Size", [](const Tensor &x) { return x.builder().scalar(x.numElements()); });
   ops.add("Reshape", importReshape);
   ops.add("Flatten", importFlatten);
   ops.add("Squeeze", importSqueeze);
-  ops.add("Unsqueeze",
-          [](Node &node) { return unsqueeze(node.input(0), toInts(node.getSizes(1, "axes"))); });
+  ops.add("Unsqueeze", importUnsqueeze);
   ops.add("Transpose", importTranspose);
 }
 

@@ -9,7 +9,7 @@ namespace doppio::frontend::onnx {
 
 /// `a0 - a1 cos(t) + a2 cos(2t)` over one period of t.
 static Tensor cosineWindow(Node &node, double a0, double a1, double a2 = 0) {
-  Size size = node.sizeInput(0, "size");
+  Size size = node.countInput(0, "size");
   Size period = node.getFlag("periodic", true) ? size : size - 1;
   Tensor t = convert(node.builder().iota(size), Element::F64) * (2 * std::numbers::pi) / period;
   Tensor window = a0 - a1 * cos(t);

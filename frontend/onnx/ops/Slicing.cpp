@@ -6,7 +6,8 @@ namespace doppio::frontend::onnx {
 
 static Tensor importSlice(Node &node) {
   Tensor x = node.input(0);
-  Shape starts = node.getSizes(1, "starts"), ends = node.getSizes(2, "ends");
+  Shape starts = node.getSizes(1, "starts", Span::Bound);
+  Shape ends = node.getSizes(2, "ends", Span::Bound);
   Ints axes = node.findInts(3, "axes").value_or(axisRange(0, std::ssize(starts)));
   Ints steps = node.findInts(4, "steps").value_or(Ints(starts.size(), 1));
   if (!llvm::all_equal({starts.size(), ends.size(), axes.size(), steps.size()}))
@@ -16,7 +17,7 @@ static Tensor importSlice(Node &node) {
     if (std::exchange(seen[x.axis(axis)], true))
       fail("axis {0} is given twice", axis);
     // Going backwards, a start before the axis means its first element, where Python takes none.
-    bool mayUnderrun = step < 0 && start.isStatic() && start.value() < -1;
+    bool mayUnderrun = step < 0 && !node.builder().provesAtLeast(start, -1);
     x = sliceClamped(x, axis, mayUnderrun ? max(start, -x.size(axis)) : start, end, step);
   }
   return x;

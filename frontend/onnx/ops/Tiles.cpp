@@ -8,16 +8,16 @@ namespace doppio::frontend::onnx {
 
 static Tensor importExpand(Node &node) {
   Tensor x = node.input(0);
-  Shape shape = evaluateSizes(node.input(1, "shape"), "the shape");
+  Shape shape = readSizes(node.input(1, "shape"), "the shape");
   return broadcastTo(x, broadcastShapes(node.builder(), x.shape(), shape));
 }
 
 static Tensor importTile(Node &node) {
   Tensor x = node.input(0);
   if (node.opset() >= 6 || !node.optionalInput(2, "axis"))
-    return tile(x, evaluateSizes(node.input(1, "repeats"), "the repeats"));
+    return tile(x, readSizes(node.input(1, "repeats"), "the repeats"));
   Shape counts(x.rank(), 1);
-  counts[x.axis(node.sizeInput(2, "axis").value())] = node.sizeInput(1, "repeats");
+  counts[x.axis(node.sizeInput(2, "axis").value())] = node.countInput(1, "repeats");
   return tile(x, counts);
 }
 

@@ -1,0 +1,53 @@
+// What a name in a graph stands for. Only tensors exist at run time: sequences and optional values
+// are resolved while importing.
+
+#ifndef DOPPIO_FRONTEND_ONNX_VALUE_H
+#define DOPPIO_FRONTEND_ONNX_VALUE_H
+
+#include "ir/Error.h"
+#include "ir/builder/Tensor.h"
+
+namespace doppio::frontend::onnx {
+
+struct Sequence {
+  /// The items, in runs of one shape. Each run is stacked along a new first axis.
+  llvm::SmallVector<Tensor, 0> runs;
+  /// In the body of a loop that carries the sequence: identifies the items that it had when the
+  /// turn began. They come before `runs`, and cannot be read.
+  const void *earlier = nullptr;
+};
+
+/// An optional value that has no element. One that has is that element.
+struct Nothing {};
+
+class Value {
+public:
+  /// No value, as for an input that is absent or an output that is not wanted.
+  Value() = default;
+  Value(const Tensor &tensor) : content(tensor) {}
+  Value(Sequence sequence) : content(std::move(sequence)) {}
+  Value(Nothing nothing) : content(nothing) {}
+
+  explicit operator bool() const { return content.index() != 0 || asTensor(); }
+  bool isNothing() const { return std::holds_alternative<Nothing>(content); }
+  /// Null if it is something else.
+  const Tensor *asTensor() const {
+    const Tensor *tensor = std::get_if<Tensor>(&content);
+    return tensor && *tensor ? tensor : nullptr;
+  }
+  const Sequence *asSequence() const { return std::get_if<Sequence>(&content); }
+  /// No tensor for no value. Throws for the other kinds, and calls the value `what`.
+  Tensor tensor(const llvm::Twine &what) const {
+    if (content.index() != 0)
+      fail("{0} is {1}, where only a tensor is supported", what.str(),
+           isNothing() ? "an empty optional value" : "a sequence");
+    return std::get<Tensor>(content);
+  }
+
+private:
+  std::variant<Tensor, Sequence, Nothing> content;
+};
+
+} // namespace doppio::frontend::onnx
+
+#endif
