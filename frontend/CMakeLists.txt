@@ -7,5 +7,5 @@ target_link_libraries(doppio-frontend-common PUBLIC doppio-layers PRIVATE doppio
 add_subdirectory(caffe2)
 add_subdirectory(onnx)
 
-doppio_library(doppio-frontend FileKind.cpp Import.cpp)
+doppio_library(doppio-frontend FileKind.cpp Import.cpp Weights.cpp)
 target_link_libraries(doppio-frontend PUBLIC doppio-frontend-common PRIVATE doppio-caffe2 doppio-onnx)

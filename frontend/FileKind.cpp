@@ -9,7 +9,12 @@ using namespace llvm;
 
 namespace doppio::frontend {
 
-[[noreturn]] static void failPlan() { fail("this is a Caffe2 plan; plans are not supported yet"); }
+StringRef describe(Format format) {
+  return format == Format::Onnx         ? "an ONNX model"
+         : format == Format::Caffe2     ? "a Caffe2 net"
+         : format == Format::Caffe2Plan ? "a Caffe2 plan"
+                                        : "an MLIR module";
+}
 
 static void rejectBySignature(StringRef content) {
   static constexpr StringLiteral kCheckpoint =
@@ -93,7 +98,7 @@ static std::optional<Format> detectText(StringRef text) {
       if (field == "op")
         return Format::Caffe2;
       if (field == "network" || field == "execution_step")
-        failPlan();
+        return Format::Caffe2Plan;
       if (field == "layer" || field == "layers")
         fail("this is a net of the first Caffe; convert it to Caffe2 or ONNX");
       if (field == "graph" || field == "opset_import")
@@ -184,11 +189,11 @@ static std::optional<Format> detectProtobuf(StringRef content) {
   else if (isOperator(second))
     format = Format::Caffe2;
   else if (second && isOperator(Fields(*second).firstBytes(2)))
-    failPlan();
+    format = Format::Caffe2Plan;
 
   if (format && top.state == Fields::State::CutShort)
     fail("the file is truncated: it begins as {0}, but ends early, after {1} bytes",
-         format == Format::Onnx ? "an ONNX model" : "a Caffe2 net", content.size());
+         describe(*format), content.size());
   return format;
 }
 

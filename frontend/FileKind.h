@@ -11,6 +11,9 @@ namespace doppio::frontend {
 /// Throws on a file that is recognisably no model, or is cut short, and says what it is.
 std::optional<Format> detectFormat(llvm::StringRef content);
 
+/// As in "an ONNX model".
+llvm::StringRef describe(Format format);
+
 } // namespace doppio::frontend
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "frontend/FileKind.h"
 #include "frontend/Files.h"
+#include "frontend/Weights.h"
 #include "frontend/caffe2/Importer.h"
 #include "frontend/onnx/Importer.h"
 #include "ir/Error.h"
@@ -66,12 +67,6 @@ static std::unique_ptr<MemoryBuffer> readInitNet(const ImportOptions &options) {
   return file;
 }
 
-static StringRef describe(Format format) {
-  return format == Format::Onnx     ? "an ONNX model"
-         : format == Format::Caffe2 ? "a Caffe2 net"
-                                    : "an MLIR module";
-}
-
 static Format chooseFormat(StringRef content, const ImportOptions &options) {
   std::optional<Format> detected = detectFormat(content);
   if (!detected && !options.format)
@@ -82,10 +77,10 @@ static Format chooseFormat(StringRef content, const ImportOptions &options) {
   return options.format ? *options.format : *detected;
 }
 
-OwningOpRef<ModuleOp> importModel(MLIRContext &context, const ImportOptions &options) {
+static OwningOpRef<ModuleOp> readModel(MLIRContext &context, const ImportOptions &options) {
   std::unique_ptr<MemoryBuffer> file = readFile(options.model);
   Format format = chooseFormat(file->getBuffer(), options);
-  if (format != Format::Caffe2 && !options.init.empty())
+  if ((format == Format::Onnx || format == Format::Mlir) && !options.init.empty())
     fail("--init is for Caffe2 nets, but this is {0}, which holds its own weights",
          describe(format));
   if (format == Format::Mlir)
@@ -94,10 +89,18 @@ OwningOpRef<ModuleOp> importModel(MLIRContext &context, const ImportOptions &opt
   OwningOpRef<ModuleOp> module =
       format == Format::Onnx
           ? onnx::importModel(context, std::move(file), options)
-          : caffe2::importModel(context, std::move(file), readInitNet(options), options);
+          : caffe2::importModel(context, std::move(file), format == Format::Caffe2Plan,
+                                readInitNet(options), options);
   FirstDiagnostic error(context);
   if (failed(verify(*module)))
     fail("internal error: the imported module is not valid: {0}", error.message());
+  return module;
+}
+
+OwningOpRef<ModuleOp> importModel(MLIRContext &context, const ImportOptions &options) {
+  OwningOpRef<ModuleOp> module = readModel(context, options);
+  if (!options.weights.empty())
+    about("--weights " + options.weights, [&] { replaceWeights(*module, options.weights); });
   return module;
 }
 

@@ -13,7 +13,7 @@ inline Shape readFillShape(const Node &node) {
     return toShape(node.integers("shape"));
   if (!node.integers("shape").empty())
     node.refuse("shape", "the input also gives the shape");
-  return join({node.flag("input_as_shape") ? evaluateSizes(node.integerInput(0), "the shape")
+  return join({node.flag("input_as_shape") ? asCounts(node.integerInput(0), "the shape")
                                            : node.input(0).shape(),
                toShape(node.integers("extra_shape"))});
 }

@@ -10,32 +10,50 @@ using namespace llvm;
 namespace doppio::frontend::caffe2 {
 
 /// Unmaps the file, so that the weights are in memory once.
-static Net parseAndClose(std::unique_ptr<MemoryBuffer> file) { return parseNet(file->getBuffer()); }
+static Net parseAndClose(std::unique_ptr<MemoryBuffer> file, bool isPlan = false) {
+  return isPlan ? parsePlan(file->getBuffer()) : parseNet(file->getBuffer());
+}
 
 /// Binds a blob of `scope` to what the init net has left in it.
-static void adopt(StringRef name, const Blob &blob, bool isState, Scope &scope,
-                  EntryBuilder &entry) {
-  if (const auto *opaque = std::get_if<Opaque>(&blob))
+static void adopt(StringRef name, Scope &init, bool isState, Scope &scope, EntryBuilder &entry) {
+  const Blob *blob = init.find(name);
+  if (const auto *opaque = std::get_if<Opaque>(blob))
     return scope.write(name, *opaque);
-  const auto *filled = std::get_if<Array>(&blob);
-  Array array = filled ? *filled : evaluate(std::get<Tensor>(blob), "the blob '" + name + "'");
+  const auto *filled = std::get_if<Array>(blob);
+  Array array = filled ? *filled : evaluate(init.read(name), "the blob '" + name + "'");
   scope.write(name, isState ? entry.addState(name, array) : entry.builder().weight(name, array));
+}
+
+static void importMainNet(const Interface &interface, Scope &scope, EntryBuilder &entry,
+                          const ImportOptions &options) {
+  auto addVariables = [&](const Names &names) {
+    for (StringRef name : names)
+      scope.write(name, entry.addVariable(name, scope.read(name)));
+  };
+  Context context{.phase = Phase::EachCall, .warn = options.warn};
+  addVariables(interface.variablesOnEntry);
+  for (const LiveOperator &live : interface.operators) {
+    importOperator(live, scope, context);
+    addVariables(interface.variablesAfter.lookup(live.op));
+  }
+  for (StringRef name : options.objectives)
+    entry.addObjective(name, scope.read(name));
 }
 
 /// Of the outputs that the user has not named, those that hold no tensor are left out.
 static void addResults(const Interface &interface, Scope &scope, EntryBuilder &entry,
                        const ImportOptions &options) {
   for (StringRef name : interface.outputs)
-    if (!options.outputs.empty() || scope.holdsTensor(name))
+    if (!options.outputs.empty() || !std::get_if<Opaque>(scope.find(name)))
       entry.addResult(name, scope.read(name));
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
-                                              std::unique_ptr<MemoryBuffer> file,
+                                              std::unique_ptr<MemoryBuffer> file, bool isPlan,
                                               std::unique_ptr<MemoryBuffer> initFile,
                                               const ImportOptions &options) {
   std::string initLabel = "--init " + options.init;
-  Net net = parseAndClose(std::move(file)), init;
+  Net net = parseAndClose(std::move(file), isPlan), init;
   if (initFile)
     about(initLabel, [&] { init = parseAndClose(std::move(initFile)); });
 
@@ -43,8 +61,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
   Names fromInit = interface.weights;
   fromInit.insert_range(interface.state);
   LivePart liveInit(init, fromInit);
-  requireSupported(
-      to_vector(llvm::concat<const Operator *>(liveInit.operators, interface.operators)));
+  requireSupported(to_vector(llvm::concat<LiveOperator>(liveInit.operators, interface.operators)));
   interface.requireTypes(!options.init.empty());
 
   EntryBuilder entry(context);
@@ -52,11 +69,13 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
   for (const Interface::Input &input : interface.inputs)
     scope.write(input.name, entry.addInput(input.name, *input.type));
   about(initLabel, [&] {
-    importOperators(liveInit.operators, initScope, Phase::Init, options.warn);
+    Context once{.phase = Phase::Init, .warn = options.warn};
+    for (const LiveOperator &op : liveInit.operators)
+      importOperator(op, initScope, once);
     for (StringRef name : fromInit)
-      adopt(name, *initScope.find(name), interface.state.contains(name), scope, entry);
+      adopt(name, initScope, interface.state.contains(name), scope, entry);
   });
-  importOperators(interface.operators, scope, Phase::EachCall, options.warn);
+  importMainNet(interface, scope, entry, options);
   addResults(interface, scope, entry, options);
   for (StringRef name : interface.state)
     if (initScope.holdsTensor(name))

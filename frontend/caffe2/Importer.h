@@ -6,10 +6,10 @@
 
 namespace doppio::frontend::caffe2 {
 
-/// `file` is the content of `options.model`, and `init` that of `options.init`, or null. Throws
-/// ModelError.
+/// `file` is the content of `options.model`, a net or a plan, and `init` that of `options.init`, or
+/// null. Throws ModelError.
 mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
-                                              std::unique_ptr<llvm::MemoryBuffer> file,
+                                              std::unique_ptr<llvm::MemoryBuffer> file, bool isPlan,
                                               std::unique_ptr<llvm::MemoryBuffer> init,
                                               const ImportOptions &options);
 

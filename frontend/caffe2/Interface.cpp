@@ -8,7 +8,7 @@ namespace doppio::frontend::caffe2 {
 
 static bool onlyFills(const Net &net) {
   return !net.operators.empty() && all_of(net.operators, [](const Operator &op) {
-    return op.inputs.empty() || StringRef(op.type).ends_with("Fill");
+    return (op.inputs.empty() && op.type != kStepType) || StringRef(op.type).ends_with("Fill");
   });
 }
 
@@ -33,26 +33,68 @@ static std::vector<std::string> possibleInputs(const Names &external, const Name
 
 static Names chooseOutputs(const Net &net, const Dataflow &flow, const Names &state,
                            const ImportOptions &options) {
-  const std::vector<std::string> &named =
-      options.outputs.empty() ? net.externalOutputs : options.outputs;
-  if (!named.empty())
-    return {named.begin(), named.end()};
-  if (flow.unread.empty())
-    fail("the net writes no blob, so there is nothing to return");
+  for (StringRef name : options.outputs)
+    if (flow.handles.contains(name))
+      fail("the blob '{0}' holds no tensor: it is a stack of scopes", name);
+  if (!options.outputs.empty())
+    return {options.outputs.begin(), options.outputs.end()};
+  Names outputs(net.externalOutputs.begin(), net.externalOutputs.end());
+  auto isHandle = [&](StringRef name) { return flow.handles.contains(name); };
+  outputs.remove_if(isHandle);
+  if (!outputs.empty())
+    return outputs;
+
+  Names unread = flow.written;
+  unread.remove_if([&](StringRef name) { return !flow.unread.contains(name) || isHandle(name); });
+  if (unread.empty())
+    fail("the net leaves no blob unread, so there is nothing to return; name one with --output");
   // The next call reads the state.
-  Names outputs = flow.unread;
+  outputs = unread;
   outputs.remove_if([&](StringRef name) { return state.contains(name); });
-  return outputs.empty() ? flow.unread : outputs;
+  return outputs.empty() ? unread : outputs;
+}
+
+static void warnOfAliases(const Net &net, const ImportOptions &options) {
+  DenseSet<StringRef> aliased;
+  for (const Operator &op : net.operators) {
+    if (!aliased.empty())
+      for (StringRef name : Dataflow(op).written)
+        if (aliased.erase(name))
+          options.warn(formatv("'{0}' is overwritten after an Alias; the other blob keeps the old "
+                               "value, where in Caffe2 it may change too",
+                               name)
+                           .str());
+    if (op.type == "Alias")
+      aliased.insert_range(concat<const std::string>(op.inputs, op.outputs));
+  }
+}
+
+/// A gradient is taken at one value, which all its readers must see: none may be in a subnet of the
+/// operator that writes it.
+static const Operator *lastWriterOfVariable(StringRef name, ArrayRef<LiveOperator> operators) {
+  const Operator *op = find_if(llvm::reverse(operators), [&](const LiveOperator &live) {
+                         return live.wanted.contains(name);
+                       })->op;
+  if (!Dataflow(*op).unread.contains(name))
+    fail("there is no gradient with respect to '{0}', which lies inside node '{1}' ({2})", name,
+         op->name, op->type);
+  return op;
 }
 
 Interface::Interface(const Net &net, const Net &init, const ImportOptions &options) {
   Dataflow flow(net);
   rejectInitNet(net, flow, options);
   Names filled = Dataflow(init).written;
+  // A blob that only some paths write keeps its value on the others.
+  auto mayPassThrough = [&](StringRef name) {
+    return flow.written.contains(name) && !flow.alwaysWritten.contains(name);
+  };
   Names external(net.externalInputs.begin(), net.externalInputs.end());
   external.insert_range(flow.readOnEntry);
-
   InputTypes types(options);
+  for (StringRef name : flow.written)
+    if (mayPassThrough(name) && types.find(name))
+      external.insert(name);
   types.requireKnown(possibleInputs(external, filled));
 
   auto comesFromInit = [&](StringRef name) {
@@ -62,27 +104,45 @@ Interface::Interface(const Net &net, const Net &init, const ImportOptions &optio
     if (flow.written.contains(name) && comesFromInit(name))
       state.insert(name);
   outputs = chooseOutputs(net, flow, state, options);
-  for (StringRef name : outputs)
-    if (!flow.written.contains(name) && !external.contains(name) && !filled.contains(name))
-      fail("the net has no blob '{0}' to return", name);
 
-  Names wanted = outputs;
+  Names wanted;
+  auto want = [&](const auto &names, StringRef purpose) {
+    for (StringRef name : names) {
+      if (!flow.written.contains(name) && !external.contains(name) && !filled.contains(name))
+        fail("the net has no blob '{0}' to {1}", name, purpose);
+      wanted.insert(name);
+      if (mayPassThrough(name) && comesFromInit(name))
+        state.insert(name);
+    }
+  };
+  want(outputs, "return");
+  want(options.objectives, "differentiate");
+  Names written;
+  for (StringRef name : options.variables) {
+    bool hasValue = filled.contains(name) || flow.required.contains(name) ||
+                    (external.contains(name) && (types.find(name) || !flow.written.contains(name)));
+    (hasValue ? variablesOnEntry : written).insert(name);
+  }
+  want(written, "differentiate with respect to");
   wanted.insert_range(state);
+
   LivePart live(net, wanted);
   operators = std::move(live.operators);
+  for (StringRef name : written)
+    variablesAfter[lastWriterOfVariable(name, operators)].insert(name);
+  live.neededOnEntry.insert_range(variablesOnEntry);
   for (StringRef name : live.neededOnEntry)
     if (!state.contains(name) && comesFromInit(name))
       weights.insert(name);
-  for (StringRef name : external)
-    if (types.isDeclared(name) ||
-        (live.neededOnEntry.contains(name) && !state.contains(name) && !weights.contains(name)))
+  for (StringRef name : external) {
+    bool isNeeded = live.neededOnEntry.contains(name) && !comesFromInit(name);
+    bool isOptional = !flow.required.contains(name) &&
+                      (flow.written.contains(name) || flow.readOnEntry.contains(name));
+    if (types.isDeclared(name) || (isNeeded && (!isOptional || types.find(name))))
       inputs.push_back({name, types.find(name)});
+  }
 
-  for (StringRef name : flow.writtenAfterAlias)
-    options.warn(formatv("'{0}' is overwritten after an Alias; the other blob keeps the old value, "
-                         "where in Caffe2 it may change too",
-                         name)
-                     .str());
+  warnOfAliases(net, options);
   // Model zoos' init nets fill the input with a placeholder.
   if (inputs.empty() && state.empty() && !external.empty() && weights.contains(external.front()))
     options.warn(formatv("the library has no inputs, because the init net also fills '{0}'; if "

@@ -3,6 +3,7 @@
 
 #include "frontend/InputTypes.h"
 #include "frontend/caffe2/Dataflow.h"
+#include "llvm/ADT/DenseMap.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -27,8 +28,12 @@ struct Interface {
   /// What the init net fills, and the net reads and then overwrites.
   Names state;
   Names outputs;
-  /// Those that the outputs and the state depend on.
-  std::vector<const Operator *> operators;
+  /// The blobs that gradients are taken with respect to: those with a value on entry, and the rest
+  /// under the operator that writes them last.
+  Names variablesOnEntry;
+  llvm::DenseMap<const Operator *, Names> variablesAfter;
+  /// Those that the outputs, the state and the gradients depend on.
+  std::vector<LiveOperator> operators;
 };
 
 } // namespace doppio::frontend::caffe2

@@ -33,6 +33,11 @@ struct Operator {
   std::vector<Argument> arguments;
   /// The same on each compile, and different for each operator of a net.
   uint64_t seed = 0;
+  bool isGradient = false;
+
+  /// These are null if there is none of that name.
+  const Argument *argument(llvm::StringRef name) const;
+  const Net *subnet(llvm::StringRef name) const;
 };
 
 /// Operators that run in order over one table of named blobs.
@@ -43,6 +48,12 @@ struct Net {
 
 /// Reads a NetDef in the binary or the text format. The result does not refer to `content`.
 Net parseNet(llvm::StringRef content);
+/// Reads a PlanDef, as one net that runs its steps.
+Net parsePlan(llvm::StringRef content);
+
+/// The operator that stands for a plan's step where that repeats or may stop early. Its input, if
+/// any, is the stop blob. Its arguments are `children`, `num_iter` and `create_workspace`.
+inline constexpr llvm::StringLiteral kStepType = "execution step";
 
 } // namespace doppio::frontend::caffe2
 

@@ -1,19 +1,20 @@
 #include "frontend/caffe2/Node.h"
 
 #include "ir/Locations.h"
+#include "ir/builder/Training.h"
 
 using namespace llvm;
 
 namespace doppio::frontend::caffe2 {
 
 void Node::warn(const Twine &message) const {
-  warning(withNode(builder().location(), message.str()));
+  shared.warn(withNode(builder().location(), message.str()));
 }
 
 Tensor Node::input(int64_t index) const {
   if (!hasInput(index))
     fail("it needs {0} inputs, but has {1}", index + 1, numInputs());
-  return scope.read(op.inputs[index]);
+  return blobs.read(op.inputs[index]);
 }
 
 Tensor Node::typedInput(int64_t index, bool (*admits)(Element), StringRef kind) const {
@@ -31,13 +32,14 @@ Tensor Node::boolInput(int64_t index) const {
   return typedInput(index, [](Element element) { return element == Element::Bool; }, "bools");
 }
 
-SmallVector<Tensor> Node::inputs() const {
-  return map_to_vector(op.inputs, [&](StringRef name) { return scope.read(name); });
+Tensor Node::setting(int64_t index) const {
+  Tensor x = floatInput(index);
+  markUntrained(x);
+  return x;
 }
 
-const Argument *Node::argument(StringRef name) const {
-  auto found = find_if(op.arguments, [&](const Argument &each) { return each.name == name; });
-  return found == op.arguments.end() ? nullptr : &*found;
+SmallVector<Tensor> Node::inputs() const {
+  return map_to_vector(op.inputs, [&](StringRef name) { return blobs.read(name); });
 }
 
 template <typename T>
@@ -111,6 +113,18 @@ Array Node::reals(StringRef name) const {
   return Array::ofInts(Element::F32, {std::ssize(found->integers)}, found->integers);
 }
 
+ArrayRef<std::string> Node::texts(StringRef name) const {
+  const Argument *found = argument(name);
+  return found ? ArrayRef(found->texts) : ArrayRef<std::string>();
+}
+
+const Net &Node::subnet(StringRef name) const {
+  const Net *net = op.subnet(name);
+  if (!net)
+    fail("the argument '{0}' must be a net", name);
+  return *net;
+}
+
 bool Node::channelsLast() const {
   StringRef order = text("order", "NCHW");
   if (!order.equals_insensitive("NCHW") && !order.equals_insensitive("NHWC"))
@@ -140,11 +154,9 @@ Element Node::elementType(StringRef name, std::optional<Element> fallback) const
   refuse(name, "it names no numeric type");
 }
 
-uint64_t Node::randomSeed() const {
-  if (phase != Phase::Init)
-    fail("random numbers that are drawn on each call are not supported yet; an init net may draw "
-         "them once");
-  return op.seed;
+Tensor Node::uniform(ArrayRef<Size> shape) const {
+  ++shared.draws;
+  return doppio::uniform(builder(), shape);
 }
 
 void Node::refuse(StringRef name, StringRef reason) const {

@@ -2,6 +2,7 @@
 
 #include "frontend/caffe2/Registry.h"
 #include "ir/Locations.h"
+#include "ir/builder/Training.h"
 #include "llvm/Support/Format.h"
 
 #include <map>
@@ -10,9 +11,9 @@ using namespace llvm;
 
 namespace doppio::frontend::caffe2 {
 
-void requireSupported(ArrayRef<const Operator *> operators) {
+void requireSupported(ArrayRef<LiveOperator> operators) {
   std::map<StringRef, std::vector<const Operator *>> unsupported;
-  for (const Operator *op : operators)
+  for (const auto &[op, wanted] : operators)
     if (!Registry::get().find(op->type))
       unsupported[op->type].push_back(op);
   if (unsupported.empty())
@@ -58,29 +59,50 @@ static std::string describeInputs(const Operator &op, const Definition &definiti
   return text;
 }
 
-static void importOperator(const Operator &op, Scope &scope, Phase phase, Warn warn) {
+/// Tells the weights that the operator reads its name scope: what comes before the last slash.
+static void noteScope(const Operator &op, const Scope &scope) {
+  size_t slash = op.name.rfind('/');
+  if (slash == std::string::npos)
+    return;
+  for (StringRef name : op.inputs)
+    if (const auto *x = std::get_if<Tensor>(scope.find(name)))
+      addScope(*x, StringRef(op.name).take_front(slash));
+}
+
+void importOperator(const LiveOperator &live, Scope &scope, Context &context) {
+  // A loop's body may be built several times, so the work can be exponential in the nesting.
+  constexpr int64_t kMaxImported = 1'000'000;
+  if (++context.imported > kMaxImported)
+    fail("the net is too large, or its loops are nested too deeply");
+  const Operator &op = *live.op;
   Builder &builder = scope.builder();
-  builder.setLocation(nodeLocation(builder.context(), op.name, op.type));
+  mlir::Location outer = builder.location(),
+                 own = nodeLocation(builder.context(), op.name, op.type);
+  builder.setLocation(own);
   const Definition &definition = *Registry::get().find(op.type);
   try {
     checkNumberOfInputs(op, definition);
-    Node node(op, scope, phase, warn);
+    noteScope(op, scope);
+    Node node(op, scope, context, live.wanted);
     Results results = definition.import(node);
-    if (op.outputs.size() > results.blobs.size())
+    if (!results.isWritten && op.outputs.size() > results.blobs.size())
       fail("it names {0} outputs, but gives only {1}", op.outputs.size(), results.blobs.size());
-    for (auto [name, blob] : zip_first(op.outputs, results.blobs))
+    for (auto [name, blob] : zip(op.outputs, results.blobs))
       scope.write(name, std::move(blob));
   } catch (const ModelError &error) {
-    fail("{0}{1}", withNode(builder.location(), error.what()),
-         describeInputs(op, definition, scope));
+    // An error from a subnet lists the inputs of the operator at fault already.
+    bool isDetailed = StringRef(error.what()).contains('\n');
+    fail("{0}{1}", withNode(own, error.what()),
+         isDetailed ? "" : describeInputs(op, definition, scope));
   }
+  builder.setLocation(outer);
 }
 
-void importOperators(ArrayRef<const Operator *> operators, Scope &scope, Phase phase, Warn warn) {
-  mlir::Location outer = scope.builder().location();
-  for (const Operator *op : operators)
-    importOperator(*op, scope, phase, warn);
-  scope.builder().setLocation(outer);
+void importNet(const Net &net, const Names &wanted, Scope &scope, Context &context) {
+  LivePart live(net, wanted);
+  requireSupported(live.operators);
+  for (const LiveOperator &op : live.operators)
+    importOperator(op, scope, context);
 }
 
 } // namespace doppio::frontend::caffe2

@@ -6,11 +6,13 @@
 namespace doppio::frontend::caffe2 {
 
 /// Throws one error that lists all the types that have no definition.
-void requireSupported(llvm::ArrayRef<const Operator *> operators);
+void requireSupported(llvm::ArrayRef<LiveOperator> operators);
 
-/// Imports supported operators in order. They read and write the blobs of `scope`.
-void importOperators(llvm::ArrayRef<const Operator *> operators, Scope &scope, Phase phase,
-                     Warn warn);
+/// Imports a supported operator. It reads and writes the blobs of `scope`.
+void importOperator(const LiveOperator &live, Scope &scope, Context &context);
+
+/// Imports the operators of `net` that the last values of `wanted` depend on.
+void importNet(const Net &net, const Names &wanted, Scope &scope, Context &context);
 
 } // namespace doppio::frontend::caffe2
 

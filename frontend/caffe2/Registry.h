@@ -12,9 +12,17 @@ struct Results {
   Results() = default;
   Results(const Tensor &tensor) : blobs{tensor} {}
   Results(const Array &array) : blobs{array} {}
+  Results(const Tensors &tensors) : blobs(tensors.begin(), tensors.end()) {}
   Results(std::initializer_list<Blob> list) : blobs(list) {}
+  /// From an operator with subnets, which has written to its scope itself.
+  static Results inScope() {
+    Results results;
+    results.isWritten = true;
+    return results;
+  }
 
   std::vector<Blob> blobs;
+  bool isWritten = false;
 };
 
 struct Definition {
@@ -51,21 +59,27 @@ private:
 void addActivations(Registry &ops);
 void addArithmetic(Registry &ops);
 void addCells(Registry &ops);
+void addControl(Registry &ops);
 void addConvolution(Registry &ops);
 void addDistances(Registry &ops);
 void addFeatures(Registry &ops);
 void addFills(Registry &ops);
+void addGradientFormulas(Registry &ops);
+void addGradients(Registry &ops);
 void addImages(Registry &ops);
 void addIndexing(Registry &ops);
 void addLinear(Registry &ops);
 void addLosses(Registry &ops);
 void addMovement(Registry &ops);
 void addNormalization(Registry &ops);
+void addOptimizers(Registry &ops);
 void addPooling(Registry &ops);
 void addRandomFills(Registry &ops);
+void addRecurrence(Registry &ops);
 void addReductions(Registry &ops);
 void addReshaping(Registry &ops);
 void addSegmentReductions(Registry &ops);
+void addSelection(Registry &ops);
 void addSequences(Registry &ops);
 void addUpdates(Registry &ops);
 

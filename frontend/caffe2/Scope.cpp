@@ -8,7 +8,9 @@ namespace doppio::frontend::caffe2 {
 
 const Blob *Scope::find(StringRef name) const {
   auto found = blobs.find(name);
-  return found == blobs.end() ? nullptr : &found->second;
+  if (found != blobs.end())
+    return &found->second;
+  return outer ? outer->find(name) : nullptr;
 }
 
 bool Scope::holdsTensor(StringRef name) const {
@@ -24,9 +26,12 @@ Tensor Scope::read(StringRef name) {
     fail("the blob '{0}' holds no tensor: it is {1}", name, opaque->description);
   if (const auto *tensor = std::get_if<Tensor>(blob))
     return *tensor;
-  Tensor constant = body.constant(std::get<Array>(*blob));
-  write(name, constant);
-  return constant;
+  const auto *unsure = std::get_if<Unsure>(blob);
+  if (unsure)
+    body.check(unsure->isWritten, "nothing has written the blob '" + name + "' in this call");
+  Tensor value = unsure ? unsure->value : body.constant(std::get<Array>(*blob));
+  write(name, value);
+  return value;
 }
 
 void Scope::write(StringRef name, Blob value) { blobs.insert_or_assign(name, std::move(value)); }
@@ -39,6 +44,8 @@ std::string Scope::describe(StringRef name) const {
     return TensorSpec{array->element(), toShape(array->shape())}.str();
   if (const auto *tensor = std::get_if<Tensor>(blob))
     return tensor->spec().str();
+  if (const auto *unsure = std::get_if<Unsure>(blob))
+    return unsure->value.spec().str();
   return std::get<Opaque>(*blob).description;
 }
 

@@ -14,21 +14,35 @@ struct Opaque {
   std::string description;
 };
 
+/// A blob that only some paths through the branches and loops before it have written.
+struct Unsure {
+  /// Zeros where it is not written.
+  Tensor value;
+  /// A bool of rank 0.
+  Tensor isWritten;
+};
+
 /// A blob's value. What a fill makes stays an Array until an operator reads it, so that it can
 /// become a weight without a copy.
-using Blob = std::variant<Tensor, Array, Opaque>;
+using Blob = std::variant<Tensor, Array, Opaque, Unsure>;
 
 /// The value that each blob has at one point of a net. A name is a variable: a write rebinds it.
 class Scope {
 public:
   explicit Scope(Builder &builder) : body(builder) {}
+  /// It sees the blobs of `outer`, and keeps its own writes to itself.
+  static Scope inside(const Scope &outer) {
+    Scope inner(outer.body);
+    inner.outer = &outer;
+    return inner;
+  }
 
   Builder &builder() const { return body; }
 
   /// Null if nothing has written the blob.
   const Blob *find(llvm::StringRef name) const;
   bool holdsTensor(llvm::StringRef name) const;
-  /// Throws unless the blob holds a tensor.
+  /// Throws unless the blob holds a tensor. The call fails if its path has not written the blob.
   Tensor read(llvm::StringRef name);
   void write(llvm::StringRef name, Blob value);
 
@@ -37,6 +51,7 @@ public:
 
 private:
   Builder &body;
+  const Scope *outer = nullptr;
   llvm::StringMap<Blob> blobs;
 };
 

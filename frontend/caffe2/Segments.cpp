@@ -12,13 +12,7 @@ Tensor checkLengths(const Tensor &lengths, const Size &limit) {
 }
 
 Size totalLength(const Tensor &lengths) {
-  std::optional<Array> constant = tryEvaluate(lengths);
-  Size total;
-  for (const Size &length :
-       constant ? toShape(constant->ints())
-                : evaluateSizes(lengths, "the lengths, which decide the result's size,"))
-    total += length;
-  return total;
+  return asCount(reduceAll(Combine::Sum, convert(lengths, Element::I64)), "the sum of the lengths");
 }
 
 Segments::Segments(const Tensor &lengths, const Size &rows)

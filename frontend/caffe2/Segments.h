@@ -8,7 +8,7 @@ namespace doppio::frontend::caffe2 {
 /// `lengths` as i64, with a check that each is in [0, limit].
 Tensor checkLengths(const Tensor &lengths, const Size &limit);
 
-/// The sum of lengths that depend on nothing but sizes. Throws on others.
+/// The sum of the lengths, as a size.
 Size totalLength(const Tensor &lengths);
 
 /// Rows cut into consecutive runs by a vector of lengths. All tensors are i64 vectors.

@@ -1,6 +1,7 @@
 #include "frontend/caffe2/Shapes.h"
 
 #include "ir/Error.h"
+#include "ir/builder/Control.h"
 
 using namespace llvm;
 
@@ -35,8 +36,42 @@ Tensor asVector(const Tensor &x) { return reshape(x, {x.numElements()}); }
 
 Tensor asScalar(const Tensor &x, const Twine &what) { return withElements(x, {}, what); }
 
-Size asSize(const Tensor &x, const Twine &what) {
-  return evaluateSizes(asScalar(x, what), what).front();
+Shape asCounts(const Tensor &x, const Twine &what) {
+  Builder &builder = x.builder();
+  if (std::optional<Shape> known = tryEvaluateSizes(x)) {
+    for (const Size &size : *known)
+      builder.require(Predicate::Ge, size, 0, what + " must not be negative");
+    return *known;
+  }
+  constexpr int64_t kMaxCounts = 4096;
+  Tensor values = convert(asVector(x), Element::I64);
+  if (!values.size(0).isStatic() || values.size(0).value() > kMaxCounts)
+    fail("{0} must be a short list of a fixed length, but is {1}", what.str(), x.spec());
+  builder.check((values >= 0) & (values <= Size::kMaxSymbol), what + " is out of range");
+  return map_to_vector<4>(axisRange(0, values.size(0).value()),
+                          [&](int64_t i) { return bindSize(slice(values, 0, i, 1)); });
+}
+
+Size asCount(const Tensor &x, const Twine &what) {
+  return asCounts(asScalar(x, what), what).front();
+}
+
+// A symbol is never negative, so a signed value is the difference of two.
+Shape asSizes(const Tensor &x, const Twine &what) {
+  if (std::optional<Shape> known = tryEvaluateSizes(x))
+    return *known;
+  Tensor values = convert(x, Element::I64);
+  Shape sizes = asCounts(maximum(values, 0), what), negative = asCounts(-minimum(values, 0), what);
+  for (auto [size, below] : zip_equal(sizes, negative))
+    size = size - below;
+  return sizes;
+}
+
+Size asSize(const Tensor &x, const Twine &what) { return asSizes(asScalar(x, what), what).front(); }
+
+Size extentOfIndices(const Tensor &indices) {
+  return asCount(maximum(reduceAll(Combine::Max, convert(indices, Element::I64)), -1) + 1,
+                 "the largest index");
 }
 
 Tensor withElements(const Tensor &x, ArrayRef<Size> shape, const Twine &what) {

@@ -21,8 +21,14 @@ Tensor asVector(const Tensor &x);
 
 /// `x`, which has one element, with rank 0.
 Tensor asScalar(const Tensor &x, const llvm::Twine &what);
-/// The value of `x`, which has one element and depends on nothing but sizes.
+/// The integers in `x`, whose number is fixed. Those that data decides become symbols.
+Shape asSizes(const Tensor &x, const llvm::Twine &what);
 Size asSize(const Tensor &x, const llvm::Twine &what);
+/// Likewise, for integers that must not be negative.
+Shape asCounts(const Tensor &x, const llvm::Twine &what);
+Size asCount(const Tensor &x, const llvm::Twine &what);
+/// One more than the largest of `indices`, or 0 if there is none.
+Size extentOfIndices(const Tensor &indices);
 /// `x` in `shape`: Caffe2 checks only the number of elements of most parameters.
 Tensor withElements(const Tensor &x, llvm::ArrayRef<Size> shape, const llvm::Twine &what);
 Tensor withRank(const Tensor &x, int64_t rank, const llvm::Twine &what);

@@ -3,6 +3,7 @@
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/layers/Layers.h"
+#include "ir/builder/Training.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -40,9 +41,15 @@ static Results dropout(Node &node) {
   Tensor x = node.floatInput(0);
   if (node.flag("is_test"))
     return {x, Opaque{"a dropout mask, which is_test leaves unset"}};
-  if (node.real("ratio", 0.5) != 0)
-    fail("dropout while training is not supported yet; set the argument 'is_test' to 1");
-  return {x, node.builder().full(x.shape(), 1, Element::Bool)};
+  double ratio = node.real("ratio", 0.5);
+  if (!(ratio >= 0 && ratio <= 1))
+    fail("the argument 'ratio' must be between 0 and 1, but is {0}", ratio);
+  Tensor all = node.builder().full(x.shape(), 1, Element::Bool);
+  if (ratio == 0)
+    return {x, all};
+  Tensor training = isTraining(node.builder()), kept = node.uniform(x.shape()) >= ratio;
+  return {select(training, select(kept, x * (ratio < 1 ? 1 / (1 - ratio) : 0), 0), x),
+          select(training, kept, all)};
 }
 
 void addActivations(Registry &ops) {

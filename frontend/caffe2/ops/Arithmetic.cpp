@@ -4,6 +4,7 @@
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/layers/Layers.h"
+#include "ir/builder/Training.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -34,7 +35,10 @@ static Tensor modulo(Node &node) {
 
 static Tensor power(Node &node) {
   Tensor x = node.floatInput(0);
-  return node.hasInput(1) ? pow(x, secondOperand(node)) : pow(x, node.real("exponent"));
+  if (!node.hasInput(1))
+    return pow(x, node.real("exponent"));
+  markUntrained(node.input(1));
+  return pow(x, secondOperand(node));
 }
 
 static Tensor foldInputs(Node &node, Binary combine) {

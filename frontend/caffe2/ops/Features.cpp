@@ -9,7 +9,7 @@
 namespace doppio::frontend::caffe2 {
 
 static Tensor oneHot(Node &node) {
-  Size width = asSize(node.integerInput(1), "the width, which decides the result's size,");
+  Size width = asCount(node.integerInput(1), "the width");
   Tensor indices = checkIndices(withRank(node.integerInput(0), 1, "the indices"), width);
   return convert(equal(unsqueeze(indices, {1}), node.builder().iota(width)), Element::F32);
 }
@@ -27,7 +27,7 @@ static Tensor batchOneHot(Node &node) {
 // A value that equals some boundaries goes to the middle of the buckets that they touch.
 static Tensor batchBucketOneHot(Node &node) {
   Builder &builder = node.builder();
-  Tensor x = withRank(node.floatInput(0), 2, "the input"), boundaries = asVector(node.input(2));
+  Tensor x = withRank(node.floatInput(0), 2, "the input"), boundaries = asVector(node.setting(2));
   Segments columns = valuesPerColumn(node, x, boundaries);
   Tensor ids = columns.ids(), spread = gather(x, ids, 1);
   Tensor passed =
@@ -52,7 +52,7 @@ static Tensor bucketize(Node &node) {
 /// Applies to each column of `x` a function of its own, which is constant outside its bounds.
 static Tensor applyPieces(Node &node, const Tensor &x) {
   auto table = [&](int64_t input, llvm::StringRef name) {
-    return node.hasInput(1) ? asVector(node.floatInput(input))
+    return node.hasInput(1) ? asVector(node.setting(input))
                             : node.builder().constant(node.reals(name));
   };
   Tensor slopes = table(2, "slopes"), intercepts = shapedLike(table(3, "intercepts"), slopes);
@@ -81,8 +81,8 @@ static Tensor piecewiseLinear(Node &node) {
 static Tensor batchBoxCox(Node &node) {
   constexpr double kLeastBase = 1e-6;
   Tensor x = node.floatInput(0);
-  Tensor power = withElements(node.input(1), sizesFrom(x, 1), "the powers");
-  Tensor shift = withElements(node.input(2), sizesFrom(x, 1), "the shifts");
+  Tensor power = withElements(node.setting(1), sizesFrom(x, 1), "the powers");
+  Tensor shift = withElements(node.setting(2), sizesFrom(x, 1), "the shifts");
   Tensor logarithm = log(maximum(x + shift, kLeastBase)), isLimit = equal(power, 0);
   return select(isLimit, logarithm, expm1(power * logarithm) / select(isLimit, 1, power));
 }

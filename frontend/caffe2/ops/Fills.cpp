@@ -40,11 +40,11 @@ static Array givenBytes(Node &node) {
 
 /// The inputs are the stop; or the start, the stop and perhaps the step.
 static Tensor range(Node &node) {
-  auto bound = [&](int64_t index) {
-    return asSize(node.integerInput(index), "the range, which decides the result's size,");
-  };
+  auto bound = [&](int64_t index) { return asSize(node.integerInput(index), "a bound"); };
   Size start = node.hasInput(1) ? bound(0) : 0, stop = bound(node.hasInput(1) ? 1 : 0);
-  int64_t step = node.hasInput(2) ? bound(2).value() : 1;
+  int64_t step = node.hasInput(2)
+                     ? evaluate(asScalar(node.integerInput(2), "the step"), "the step").getInt(0)
+                     : 1;
   if (step == 0)
     fail("the step is zero");
   Size count = max(ceilDiv(step > 0 ? stop - start : start - stop, abs(Size(step))), 0);

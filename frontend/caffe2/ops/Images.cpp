@@ -16,7 +16,7 @@ static Tensor readImage(Node &node) {
 static llvm::SmallVector<double> readScales(Node &node) {
   llvm::SmallVector<double> scales{node.real("height_scale", 1), node.real("width_scale", 1)};
   if (node.hasInput(1))
-    scales = evaluate(withElements(node.floatInput(1), {2}, "the scales"), "the scales").floats();
+    scales = evaluate(withElements(node.setting(1), {2}, "the scales"), "the scales").floats();
   for (double scale : scales)
     if (!(scale > 0 && scale <= INT16_MAX))
       fail("the scale {0} is out of range", scale);

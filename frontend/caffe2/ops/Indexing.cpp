@@ -35,11 +35,8 @@ static Tensor sparseToDense(Node &node) {
   Tensor values =
       expectSize(node.input(1), 0, indices.size(0), "there must be a value for each index");
   Size rows = node.count("output_first_dim", 0, 0);
-  if (rows == 0 && !node.hasInput(2))
-    fail("the indices decide the result's size, which is not supported yet; give the argument "
-         "'output_first_dim'");
   if (rows == 0)
-    rows = node.input(2).size(0);
+    rows = node.hasInput(2) ? node.input(2).size(0) : extentOfIndices(indices);
   Tensor zeros = node.builder().full(withRows(rows, values), 0, values.element());
   return scatter(Combine::Sum, zeros, checkIndices(indices, rows), values, 0);
 }
@@ -48,7 +45,9 @@ static Tensor batchSparseToDense(Node &node) {
   Tensor indices = asVector(node.integerInput(1));
   Tensor values = withElements(node.floatInput(2), indices.shape(), "the values");
   Segments rows(node.integerInput(0), indices.size(0));
-  Size width = node.hasInput(3) ? node.input(3).size(1) : node.count("dense_last_dim", 1);
+  Size width = node.hasInput(3) ? node.input(3).size(1) : node.count("dense_last_dim", -1, -1);
+  if (width == -1)
+    width = extentOfIndices(indices);
   Tensor dense =
       node.builder().full({rows.count() * width}, node.real("default_value", 0), values.element());
   dense = scatter(Combine::Replace, dense, rows.ids() * width + checkIndices(indices, width),

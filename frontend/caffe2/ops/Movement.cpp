@@ -29,7 +29,7 @@ static Results split(Node &node) {
   Builder &builder = node.builder();
   Tensor x = node.input(0);
   int64_t axis = readAxisOrChannels(node), count = node.numOutputs();
-  Shape sizes = node.hasInput(1) ? evaluateSizes(node.integerInput(1), "the sizes of the parts")
+  Shape sizes = node.hasInput(1) ? asCounts(node.integerInput(1), "the sizes of the parts")
                                  : toShape(node.integers("split"));
   if (sizes.empty())
     sizes.assign(count, divideEvenly(builder, x.size(axis), count, "the size along the axis"));
@@ -63,10 +63,10 @@ static Tensor sliceAxes(Node &node) {
   Builder &builder = node.builder();
   Tensor x = node.input(0);
   bool fromInputs = node.hasInput(1);
-  Shape starts = fromInputs ? evaluateSizes(node.integerInput(1), "the starts")
-                            : toShape(node.integers("starts"));
+  Shape starts =
+      fromInputs ? asSizes(node.integerInput(1), "the starts") : toShape(node.integers("starts"));
   Shape ends =
-      fromInputs ? evaluateSizes(node.integerInput(2), "the ends") : toShape(node.integers("ends"));
+      fromInputs ? asSizes(node.integerInput(2), "the ends") : toShape(node.integers("ends"));
   if (starts.size() != ends.size() || std::ssize(starts) > x.rank())
     fail("the starts {0} and the ends {1} do not fit an input of rank {2}", toString(starts),
          toString(ends), x.rank());
@@ -89,25 +89,28 @@ static Tensor transposeAxes(Node &node) {
 
 static Tensor expand(Node &node) {
   Tensor x = node.input(0);
-  Shape wanted = evaluateSizes(node.integerInput(1), "the shape");
+  Tensor given = node.integerInput(1);
+  std::optional<Shape> known = tryEvaluateSizes(given);
+  Shape wanted = known ? *known : asCounts(select(equal(given, -1), 1, given), "the shape");
   llvm::replace(wanted, Size(-1), Size(1));
   return broadcastTo(x, broadcastShapes(node.builder(), x.shape(), wanted));
 }
 
 static Tensor tileAxis(Node &node) {
   Tensor x = node.input(0);
-  int64_t axis =
-      node.hasInput(2) ? asSize(node.integerInput(2), "the axis").value() : node.integer("axis", 0);
+  int64_t axis = node.hasInput(2)
+                     ? evaluate(asScalar(node.integerInput(2), "the axis"), "the axis").getInt(0)
+                     : node.integer("axis", 0);
   Shape counts(x.rank(), 1);
-  counts[x.axis(axis)] = node.hasInput(1) ? asSize(node.integerInput(1), "the number of tiles")
+  counts[x.axis(axis)] = node.hasInput(1) ? asCount(node.integerInput(1), "the number of tiles")
                                           : node.count("tiles", 0, 1);
   return tile(x, counts);
 }
 
 static Tensor tileAllAxes(Node &node) {
   Tensor x = node.input(0);
-  return tile(x, evaluateSizes(withElements(node.integerInput(1), {x.rank()}, "the repeats"),
-                               "the repeats"));
+  return tile(
+      x, asCounts(withElements(node.integerInput(1), {x.rank()}, "the repeats"), "the repeats"));
 }
 
 void addMovement(Registry &ops) {
@@ -115,6 +118,7 @@ void addMovement(Registry &ops) {
   for (const char *type : {"Copy", "Alias", "EnsureDense", "EnsureCPUOutput", "CopyCPUToGPU",
                            "CopyGPUToCPU", "CopyFromCPUInput"})
     ops.add(type, [](Node &node) { return node.input(0); });
+  ops.add("CopyOnDeviceLike", "input like", [](Node &node) { return node.input(0); });
   ops.add("StopGradient", [](Node &node) { return stopGradient(node.input(0)); });
   for (llvm::StringRef prefix : {"", "Depth"}) {
     ops.add(prefix + "Concat", "input+", concatenate);

@@ -5,6 +5,7 @@
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/caffe2/Statistics.h"
 #include "frontend/layers/Layers.h"
+#include "ir/builder/Training.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -16,6 +17,11 @@ static Tensor scaleChannels(Node &node, const Tensor &x, int64_t axis) {
          alongAxis(node.input(2), x, axis, "the bias");
 }
 
+static Tensor frozenBatchNorm(Node &node) {
+  return batchNorm(node.floatInput(0), node.input(1), node.input(2), node.setting(3),
+                   node.setting(4), readEpsilon(node), node.channelAxis());
+}
+
 static Results trainBatchNorm(Node &node) {
   Tensor x = node.floatInput(0);
   int64_t channelAxis = x.axis(node.channelAxis());
@@ -25,23 +31,22 @@ static Results trainBatchNorm(Node &node) {
   Tensor batchMean = asVector(meanOrZero(x, axes)), batchVariance = asVector(variance(x, axes));
 
   double momentum = node.real("momentum", 0.9);
-  Tensor hasItems = node.builder().scalar(count) > 0;
+  Tensor training = isTraining(node.builder()), hasItems = node.builder().scalar(count) > 0;
   auto blend = [&](int64_t input, const Tensor &observed) {
     Tensor running = withElements(node.input(input), observed.shape(), "the running statistics");
-    return select(hasItems, momentum * running + (1 - momentum) * stopGradient(observed), running);
+    Tensor next = momentum * running + (1 - momentum) * stopGradient(observed);
+    return select(training, select(hasItems, next, running), running);
   };
-  return {scaleChannels(node, normalize(x, axes, readEpsilon(node)), channelAxis),
-          blend(3, batchMean), blend(4, batchVariance * count / (count - 1)), batchMean,
+  Tensor y = scaleChannels(node, normalize(x, axes, readEpsilon(node)), channelAxis);
+  return {select(training, y, frozenBatchNorm(node)), blend(3, batchMean),
+          blend(4, batchVariance * count / (count - 1)), batchMean,
           1 / sqrt(batchVariance + readEpsilon(node))};
 }
 
 static Results spatialBatchNorm(Node &node) {
   if (node.integer("num_batches", 1) != 1)
     node.refuse("num_batches");
-  if (!node.flag("is_test"))
-    return trainBatchNorm(node);
-  return batchNorm(node.floatInput(0), node.input(1), node.input(2), node.input(3), node.input(4),
-                   readEpsilon(node), node.channelAxis());
+  return node.flag("is_test") ? frozenBatchNorm(node) : trainBatchNorm(node);
 }
 
 /// `grouped` is `x` as `[N, groups, ...]`. The statistics are `[N, groups]`.

@@ -2,7 +2,9 @@
 
 #include "frontend/caffe2/Geometry.h"
 #include "frontend/caffe2/Registry.h"
+#include "frontend/caffe2/Shapes.h"
 #include "frontend/caffe2/Statistics.h"
+#include "frontend/layers/Layers.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -31,6 +33,36 @@ static Tensor maxPool(Node &node) {
                      combineWindows(node, Combine::Max, toChannelsFirst(node, node.floatInput(0))));
 }
 
+/// Unlike a derivative, it gives the whole gradient to every element that ties for a maximum.
+static Tensor maxPoolGradient(Node &node) {
+  Tensor x = toChannelsFirst(node, node.floatInput(0));
+  Shape pooled = combineWindows(node, Combine::Max, x).shape();
+  auto readPooled = [&](int64_t input) {
+    return expectShape(toChannelsFirst(node, node.input(input)), pooled,
+                       "the output and its gradient must have the shape that pooling gives");
+  };
+  Tensor y = readPooled(1), dy = readPooled(2);
+  if (node.flag("global_pooling"))
+    return toNodeOrder(node, select(equal(x, y), dy, 0));
+
+  Window window = readPoolingWindow(node, x);
+  Ints size{1, 1}, strides{1, 1}, ones(x.rank(), 1);
+  size.append(window.size);
+  strides.append(window.strides);
+  Shape before = join({{0, 0}, window.before}), after;
+  for (int64_t axis = 0; axis < x.rank(); ++axis)
+    after.push_back((pooled[axis] - 1) * strides[axis] + size[axis] - before[axis] - x.size(axis));
+  Tensor padded = pad(x, before, after), windows = unfold(padded, size, strides, ones);
+  auto spread = [&](const Tensor &each) {
+    return reshape(repeatElements(each, size), windows.shape());
+  };
+  Tensor dx =
+      fold(select(equal(windows, spread(y)), spread(dy), 0), size, strides, ones, padded.shape());
+  for (Size &margin : llvm::concat<Size>(before, after))
+    margin = -margin;
+  return toNodeOrder(node, reshape(pad(dx, before, after), x.shape()));
+}
+
 static Tensor averagePool(Node &node) {
   Tensor x = toChannelsFirst(node, node.floatInput(0));
   if (node.flag("global_pooling"))
@@ -52,6 +84,7 @@ static Tensor lpPool(Node &node) {
 void addPooling(Registry &ops) {
   for (llvm::StringRef suffix : {"", "1D", "2D", "3D"}) {
     ops.add("MaxPool" + suffix, maxPool);
+    ops.add("MaxPool" + suffix + "Gradient", "input output gradient", maxPoolGradient);
     ops.add("AveragePool" + suffix, averagePool);
   }
   ops.add("LpPool", lpPool);

@@ -1,4 +1,4 @@
-// First values of weights, drawn when compiling.
+// Random tensors. An init net draws them when compiling, and any other net on each call.
 
 #include "frontend/caffe2/FillShape.h"
 #include "frontend/caffe2/Registry.h"
@@ -12,7 +12,7 @@ namespace {
 /// The standard fixes this engine's output but not that of its distributions, so these are our own.
 class Generator {
 public:
-  explicit Generator(const Node &node) : engine(node.randomSeed()) {}
+  explicit Generator(const Node &node) : engine(node.definition().seed) {}
 
   /// In [0, 1).
   double uniform() { return static_cast<double>(engine() >> 11) * 0x1p-53; }
@@ -36,23 +36,44 @@ static Array draw(Node &node, Element element, llvm::function_ref<double(Generat
   return array;
 }
 
-static Array uniform(Node &node, double low, double high) {
-  return draw(node, Element::F32, [&](Generator &g) { return low + (high - low) * g.uniform(); });
+static bool drawsOnce(Node &node) { return node.context().phase == Phase::Init; }
+
+/// With `whole`, they are integers, and `high` is among them.
+static Results uniform(Node &node, const Tensor &low, const Tensor &high, bool whole = false) {
+  Element element = whole ? Element::I32 : Element::F32;
+  node.builder().check(low <= high, "the least value is above the greatest");
+  if (drawsOnce(node)) {
+    double from = evaluate(low, "the bounds").getFloat(0);
+    double span = evaluate(high, "the bounds").getFloat(0) - from + whole;
+    return draw(node, element, [&](Generator &g) {
+      double offset = span * g.uniform();
+      return from + (whole ? std::floor(offset) : offset);
+    });
+  }
+  Shape shape = readFillShape(node);
+  if (!whole)
+    return convert(low, element) + convert(high - low, element) * node.uniform(shape);
+  // One draw has 24 bits, too few for a range of int32.
+  Tensor fine = convert(node.uniform(shape), Element::F64) +
+                convert(node.uniform(shape), Element::F64) * 0x1p-24;
+  return convert(minimum(low + floor((high - low + 1) * fine), high), element);
 }
 
-static Array normal(Node &node, double mean, double deviation) {
-  return draw(node, Element::F32, [&](Generator &g) { return mean + deviation * g.normal(); });
+static Results normal(Node &node, double mean, double deviation) {
+  if (drawsOnce(node))
+    return draw(node, Element::F32, [&](Generator &g) { return mean + deviation * g.normal(); });
+  Shape shape = readFillShape(node);
+  Tensor radius = sqrt(-2 * log1p(-node.uniform(shape)));
+  return mean + deviation * radius * cos(2 * std::numbers::pi * node.uniform(shape));
 }
 
-static std::pair<double, double> readBounds(Node &node) {
-  auto fromInput = [&](int64_t index) {
-    return evaluate(asScalar(node.input(index), "a bound"), "the bounds").getFloat(0);
+static Results uniformInBounds(Node &node, bool whole) {
+  auto bound = [&](int64_t input, llvm::StringRef name, double fallback) {
+    return node.hasInput(1) ? convert(asScalar(node.input(input), "a bound"), Element::F64)
+                            : node.builder().scalar(node.real(name, fallback), Element::F64);
   };
-  double low = node.hasInput(1) ? fromInput(1) : node.real("min", 0);
-  double high = node.hasInput(1) ? fromInput(2) : node.real("max", 1);
-  if (low > high)
-    fail("the least value, {0}, is above the greatest, {1}", low, high);
-  return {low, high};
+  Tensor low = bound(1, "min", 0);
+  return uniform(node, low, bound(2, "max", 1), whole);
 }
 
 /// The number of weights at each position along `axis`.
@@ -65,19 +86,14 @@ static double fan(Node &node, size_t axis) {
 }
 
 void addRandomFills(Registry &ops) {
-  ops.add("UniformFill", "shape? min? max?", [](Node &node) {
-    auto [low, high] = readBounds(node);
-    return uniform(node, low, high);
-  });
-  ops.add("UniformIntFill", "shape? min? max?", [](Node &node) {
-    auto [low, high] = readBounds(node);
-    return draw(node, Element::I32,
-                [&](Generator &g) { return low + std::floor((high - low + 1) * g.uniform()); });
-  });
+  ops.add("UniformFill", "shape? min? max?",
+          [](Node &node) { return uniformInBounds(node, /*whole=*/false); });
+  ops.add("UniformIntFill", "shape? min? max?",
+          [](Node &node) { return uniformInBounds(node, /*whole=*/true); });
   ops.add("GaussianFill", "shape?",
           [](Node &node) { return normal(node, node.real("mean", 0), node.real("std", 1)); });
   ops.add("XavierFill", "shape?", [](Node &node) {
-    double bound = std::sqrt(3 / fan(node, 0));
+    Tensor bound = node.builder().scalar(std::sqrt(3 / fan(node, 0)), Element::F64);
     return uniform(node, -bound, bound);
   });
   ops.add("MSRAFill", "shape?",

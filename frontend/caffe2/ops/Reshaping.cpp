@@ -27,15 +27,29 @@ static Shape resolveShape(const Tensor &x, Shape wanted) {
   return wanted;
 }
 
+/// The same rule, for a shape that data decides.
+static Shape resolveShapeOnEachCall(const Tensor &x, const Tensor &given) {
+  Builder &builder = x.builder();
+  Tensor wanted = convert(asVector(given), Element::I64);
+  Size rank = wanted.size(0);
+  Tensor own = pad(builder.sizes(x.shape()), {0}, {rank - x.rank()});
+  Tensor sizes = select(equal(wanted, 0), own, wanted), isOpen = equal(wanted, -1);
+  builder.check(reduceAll(Combine::Sum, convert(isOpen, Element::I64)) <= 1,
+                "the shape has more than one -1");
+  Tensor rest = reduceAll(Combine::Product, select(isOpen, 1, sizes));
+  return asCounts(select(isOpen, x.numElements() / maximum(rest, 1), sizes), "the shape");
+}
+
 static Results reshapeTo(Node &node) {
   Tensor x = node.input(0);
   if (node.hasInput(1) == node.has("shape"))
     fail("the shape must be given either as the argument 'shape' or as an input");
-  Shape wanted = node.hasInput(1) ? evaluateSizes(node.integerInput(1), "the shape")
-                                  : toShape(node.integers("shape"));
-  Shape shape = resolveShape(x, wanted);
+  std::optional<Shape> wanted =
+      node.hasInput(1) ? tryEvaluateSizes(node.integerInput(1)) : toShape(node.integers("shape"));
+  Shape shape = wanted ? resolveShape(x, *wanted) : resolveShapeOnEachCall(x, node.input(1));
   node.builder().require(Predicate::Eq, x.numElements(), product(shape),
-                         "the input's elements do not fill the shape " + toString(wanted));
+                         "the input's elements do not fill the shape " +
+                             toString(wanted.value_or(shape)));
   return {
       reshape(x, shape),
       node.builder().sizes(x.shape(), node.hasInput(1) ? node.input(1).element() : Element::I64)};

@@ -8,7 +8,7 @@
 namespace doppio::frontend::caffe2 {
 
 namespace {
-enum class Reducer : uint8_t { Sum, WeightedSum, Mean, Max };
+enum class Reducer : uint8_t { Sum, WeightedSum, Mean, Max, LogSumExp, LogMeanExp };
 
 /// Where the rows go.
 struct Assignment {
@@ -27,15 +27,21 @@ static Assignment assignByLengths(Node &node, const Size &rows) {
 /// The last input holds each row's segment.
 static Assignment assignByIds(Node &node, const Size &rows) {
   Builder &builder = node.builder();
-  if (node.integer("num_segments", -1) == -1)
-    fail("the ids decide the result's size, which is not supported yet; give the argument "
-         "'num_segments'");
-  Size count = node.count("num_segments", 0);
-  Tensor ids = checkIndices(
-      withElements(node.integerInput(node.numInputs() - 1), {rows}, "the segment ids"), count);
+  Tensor ids = withElements(node.integerInput(node.numInputs() - 1), {rows}, "the segment ids");
+  Size count =
+      node.integer("num_segments", -1) == -1 ? extentOfIndices(ids) : node.count("num_segments", 0);
+  ids = checkIndices(ids, count);
   return {count, ids,
           scatter(Combine::Sum, builder.full({count}, 0, Element::I64), ids,
                   builder.full({rows}, 1, Element::I64), 0)};
+}
+
+static Assignment assignBySortedIds(Node &node, const Size &rows) {
+  Assignment to = assignByIds(node, rows);
+  Tensor place = positions(to.ids, 0), rise = to.ids - gather(to.ids, place - 1, 0);
+  node.builder().check((rise >= 0) & (rise <= 1) & (to.ids <= place),
+                       "the segment ids must start at 0, be sorted, and leave none out");
+  return to;
 }
 
 /// A sparse operator looks its rows up by its last input but one. Tables of halves sum as floats.
@@ -48,14 +54,24 @@ static Tensor readRows(Node &node, bool sparse) {
   return rows.element() == Element::F16 ? convert(rows, Element::F32) : rows;
 }
 
+static Tensor combineRows(Combine combine, const Tensor &rows, const Assignment &to) {
+  if (to.segments == 1)
+    return reduce(combine, rows, {0});
+  Tensor start = broadcastTo(rows.builder().constant(identityOf(combine, rows.element())),
+                             withRows(to.segments, rows));
+  return scatter(combine, start, to.ids, rows, 0);
+}
+
 static Tensor reduceSegments(Node &node, Reducer reducer, Tensor rows, const Assignment &to) {
-  Builder &builder = node.builder();
+  if (reducer == Reducer::LogSumExp || reducer == Reducer::LogMeanExp) {
+    Tensor peak = stopGradient(combineRows(Combine::Max, rows, to));
+    Tensor powers = exp(rows - (to.segments == 1 ? peak : gather(peak, to.ids, 0)));
+    Reducer inner = reducer == Reducer::LogSumExp ? Reducer::Sum : Reducer::Mean;
+    return log(reduceSegments(node, inner, powers, to)) + peak;
+  }
   if (reducer == Reducer::WeightedSum)
     rows = rows * alongAxis(node.input(1), rows, 0, "the weights");
-  Combine combine = reducer == Reducer::Max ? Combine::Max : Combine::Sum;
-  Tensor start = broadcastTo(builder.constant(identityOf(combine, rows.element())),
-                             withRows(to.segments, rows));
-  Tensor y = scatter(combine, start, to.ids, rows, 0);
+  Tensor y = combineRows(reducer == Reducer::Max ? Combine::Max : Combine::Sum, rows, to);
   Tensor lengths = alongAxis(to.lengths, y, 0, "the lengths");
   if (reducer == Reducer::Mean)
     return y / convert(maximum(lengths, 1), y.element());
@@ -76,12 +92,23 @@ void addSegmentReductions(Registry &ops) {
     add("SparseLengths" + name, "table indices lengths", reducer, true, assignByLengths);
     add("UnsortedSegment" + name, "rows ids", reducer, false, assignByIds);
     add("SparseUnsortedSegment" + name, "table indices ids", reducer, true, assignByIds);
+    add("SortedSegment" + name, "rows ids", reducer, false, assignBySortedIds);
+    add("SparseSortedSegment" + name, "table indices ids", reducer, true, assignBySortedIds);
   }
   Reducer weighted = Reducer::WeightedSum;
   add("LengthsWeightedSum", "rows weights lengths", weighted, false, assignByLengths);
   add("SparseLengthsWeightedSum", "table weights indices lengths", weighted, true, assignByLengths);
   add("UnsortedSegmentWeightedSum", "rows weights ids", weighted, false, assignByIds);
   add("SparseUnsortedSegmentWeightedSum", "table weights indices ids", weighted, true, assignByIds);
+  add("SortedSegmentWeightedSum", "rows weights ids", weighted, false, assignBySortedIds);
+  add("SparseSortedSegmentWeightedSum", "table weights indices ids", weighted, true,
+      assignBySortedIds);
+  for (auto [name, reducer] : {std::pair(llvm::StringRef("Sum"), Reducer::Sum),
+                               {"Mean", Reducer::Mean},
+                               {"Max", Reducer::Max},
+                               {"LogSumExp", Reducer::LogSumExp},
+                               {"LogMeanExp", Reducer::LogMeanExp}})
+    add("SortedSegmentRange" + name, "rows ids", reducer, false, assignBySortedIds);
   add("LengthsMax", "rows lengths", Reducer::Max, false, assignByLengths);
 }
 

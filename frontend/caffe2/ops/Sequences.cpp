@@ -30,11 +30,10 @@ static Tensor lengthsToRanges(Node &node) {
 
 static Results packSegments(Node &node) {
   Tensor rows = node.input(1);
-  if (node.integer("max_length", -1) == -1)
-    fail("the lengths decide the result's size, which is not supported yet; give the argument "
-         "'max_length'");
   Segments segments(node.integerInput(0), rows.size(0));
-  Tensor step = node.builder().iota(node.count("max_length", 0));
+  Tensor step = node.builder().iota(node.integer("max_length", -1) == -1
+                                        ? extentOfIndices(segments.lengths() - 1)
+                                        : node.count("max_length", 0));
   Tensor present = step < unsqueeze(segments.lengths(), {1});
 
   // One more row holds the padding.
@@ -45,6 +44,29 @@ static Results packSegments(Node &node) {
   return {
       gather(padded, select(present, unsqueeze(segments.starts(), {1}) + step, rows.size(0)), 0),
       present};
+}
+
+static Tensor unpackSegments(Node &node) {
+  Tensor x = node.input(1), lengths = node.integerInput(0);
+  if (node.integer("max_length", -1) != -1) {
+    x = expectSize(x, 1, node.count("max_length", 0), "the input does not match 'max_length'");
+    lengths = minimum(lengths, x.size(1));
+  }
+  Segments segments = segmentsOfResult(checkLengths(lengths, x.size(1)));
+  x = expectSize(x, 0, segments.count(), "there must be a length for each item");
+  Tensor ids = segments.ids();
+  return gather(reshape(x, join({{x.size(0) * x.size(1)}, sizesFrom(x, 2)})),
+                ids * x.size(1) + positions(ids, 0) - gather(segments.starts(), ids, 0), 0);
+}
+
+/// The optional input has a row for each segment.
+static Tensor segmentIdsToLengths(Node &node) {
+  Builder &builder = node.builder();
+  Tensor ids = withRank(node.integerInput(0), 1, "the ids");
+  Size count = node.hasInput(1) ? node.input(1).size(0) : extentOfIndices(ids);
+  builder.check(ids >= gather(ids, positions(ids, 0) - 1, 0), "the segment ids are not sorted");
+  return scatter(Combine::Sum, builder.full({count}, 0, Element::I32), checkIndices(ids, count),
+                 builder.full(ids.shape(), 1, Element::I32), 0);
 }
 
 /// The input is `[T, N, D]`. Steps past an item's length stay where they are.
@@ -155,6 +177,8 @@ void addSequences(Registry &ops) {
   ops.add("LengthsTile", "rows lengths", lengthsTile);
   ops.add("LengthsToRanges", "lengths", lengthsToRanges);
   ops.add("PackSegments", "lengths rows", packSegments);
+  ops.add("UnpackSegments", "lengths input", unpackSegments);
+  ops.add("SegmentIdsToLengths", "ids shape?", segmentIdsToLengths);
   ops.add("ReversePackedSegs", "input lengths", reversePackedSegments);
   ops.add("AddPadding", "rows lengths? padding? padding?", addPadding);
   ops.add("RemovePadding", "rows lengths?", removePadding);

@@ -10,7 +10,7 @@ static Tensor sumOfScaled(Node &node, int64_t first, llvm::ArrayRef<Size> shape)
   Tensor total;
   for (int64_t i = first; i < node.numInputs(); i += 2) {
     Tensor term = withElements(node.floatInput(i), shape, "each term") *
-                  asScalar(node.input(i + 1), "each factor");
+                  asScalar(node.setting(i + 1), "each factor");
     total = total ? total + term : term;
   }
   return total;
@@ -20,7 +20,7 @@ static Tensor sumOfScaled(Node &node, int64_t first, llvm::ArrayRef<Size> shape)
 static Tensor scatterWeightedSum(Node &node) {
   Tensor x = node.floatInput(0), indices = checkIndices(asVector(node.integerInput(2)), x.size(0));
   Shape rows = withRows(indices.size(0), x);
-  Tensor factor = asScalar(node.input(1), "each factor");
+  Tensor factor = asScalar(node.setting(1), "each factor");
   std::optional<Array> known = tryEvaluate(factor);
   if (!known || known->getFloat(0) != 1)
     x = scatter(Combine::Product, x, indices, broadcastTo(factor, rows), 0);
@@ -31,7 +31,7 @@ static Tensor clipByScaling(Node &node) {
   Tensor x = node.floatInput(0), norm = asScalar(node.input(1), "the norm");
   Tensor limit = node.builder().scalar(node.real("threshold"), x.element());
   if (node.hasInput(2))
-    limit = limit * asScalar(node.input(2), "the threshold's factor");
+    limit = limit * asScalar(node.setting(2), "the threshold's factor");
   Tensor exceeds = norm > limit;
   return x * select(exceeds, limit / select(exceeds, norm, 1), 1);
 }

@@ -1,0 +1,131 @@
+#include "frontend/Weights.h"
+
+#include "frontend/Files.h"
+#include "ir/Array.h"
+#include "ir/Error.h"
+#include "ir/Ops.h"
+#include "llvm/Support/Alignment.h"
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/JSON.h"
+
+#include <map>
+
+using namespace llvm;
+
+namespace doppio::frontend {
+
+using Arrays = std::map<std::string, Array, std::less<>>;
+
+[[noreturn]] static void failFormat(const Twine &cause) {
+  fail("this is not a well-formed safetensors file: {0}", cause.str());
+}
+
+/// The JSON parser recurses without a limit.
+static void limitNesting(StringRef text) {
+  constexpr int kMaxDepth = 16;
+  int depth = 0;
+  bool inString = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"')
+      inString = !inString;
+    else if (inString)
+      i += text[i] == '\\';
+    else if (text[i] == ']' || text[i] == '}')
+      --depth;
+    else if ((text[i] == '[' || text[i] == '{') && ++depth > kMaxDepth)
+      failFormat("its header is nested too deeply");
+  }
+}
+
+static Ints readCounts(const json::Object &entry, StringRef key) {
+  const json::Array *list = entry.getArray(key);
+  if (!list)
+    fail("it has no list '{0}'", key);
+  Ints counts;
+  for (const json::Value &value : *list) {
+    counts.push_back(value.getAsInteger().value_or(-1));
+    if (counts.back() < 0)
+      fail("'{0}' must hold whole numbers that are not negative", key);
+  }
+  return counts;
+}
+
+static Array readTensor(const json::Value &value, StringRef data,
+                        const std::shared_ptr<MemoryBuffer> &file) {
+  const json::Object *entry = value.getAsObject();
+  if (!entry)
+    fail("its description is not a JSON object");
+  StringRef type = entry->getString("dtype").value_or("");
+  std::optional<Element> element = parseElement(type.lower());
+  if (!element)
+    fail("the type '{0}' is not supported", type);
+  Ints offsets = readCounts(*entry, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > std::ssize(data))
+    fail("its bytes do not lie inside the file, which may be truncated");
+  StringRef bytes = data.slice(offsets[0], offsets[1]);
+  if (*element == Element::Bool && bytes.find_first_not_of(StringRef("\0\1", 2)) != StringRef::npos)
+    fail("a bool is neither 0 nor 1");
+  Array mapped(*element, readCounts(*entry, "shape"), bytes, file);
+  if (isAddrAligned(Align(bytesOf(*element)), bytes.data()))
+    return mapped;
+  Array aligned(*element, mapped.shape());
+  llvm::copy(bytes, aligned.mutableData());
+  return aligned;
+}
+
+static Arrays readSafetensors(StringRef path) {
+  constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+  std::shared_ptr<MemoryBuffer> file = readFile(path);
+  StringRef content = file->getBuffer();
+  if (content.size() < sizeof(uint64_t))
+    failFormat("it is too short");
+  uint64_t length = support::endian::read64le(content.data());
+  content = content.drop_front(sizeof(uint64_t));
+  if (length > content.size() || length > kMaxHeaderBytes)
+    failFormat("the length of its header is out of range");
+
+  limitNesting(content.take_front(length));
+  Expected<json::Value> header = json::parse(content.take_front(length));
+  if (!header)
+    failFormat("its header is not JSON: " + llvm::toString(header.takeError()));
+  if (!header->getAsObject())
+    failFormat("its header is not a JSON object");
+  Arrays arrays;
+  for (const auto &entry : *header->getAsObject()) {
+    StringRef name = entry.first;
+    if (name != "__metadata__")
+      about("the tensor '" + name + "'", [&] {
+        arrays.emplace(name.str(), readTensor(entry.second, content.drop_front(length), file));
+      });
+  }
+  return arrays;
+}
+
+void replaceWeights(mlir::ModuleOp module, StringRef path) {
+  Arrays arrays = readSafetensors(path);
+  DenseSet<StringRef> used;
+  auto replacement = [&](StringRef name, mlir::ElementsAttr old) {
+    auto found = arrays.find(name);
+    if (found == arrays.end())
+      return old;
+    const Array &array = found->second;
+    TensorSpec given{array.element(), toShape(array.shape())};
+    if (TensorSpec wanted = TensorSpec::of(old.getType()); given != wanted)
+      fail("the tensor '{0}' is {1}, but in the model it is {2}", name, given, wanted);
+    used.insert(name);
+    return array.toAttribute(module.getContext());
+  };
+  module.walk([&](net::WeightOp weight) {
+    weight.setValueAttr(replacement(weight.getName(), weight.getValue()));
+  });
+  for (auto state : module.getOps<net::StateOp>())
+    state.setInitialAttr(replacement(state.getName(), state.getInitial()));
+
+  for (StringRef name : make_first_range(arrays))
+    if (!used.contains(name) && !name.starts_with("optimizer.") && !name.starts_with("random."))
+      fail("the model uses no weight or state named '{0}'", name);
+  if (used.empty())
+    fail("the file holds no weights");
+}
+
+} // namespace doppio::frontend

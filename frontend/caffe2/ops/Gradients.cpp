@@ -1,0 +1,122 @@
+// The gradient operators of saved training nets that are given their forward operator's inputs.
+// Each is that operator, imported again and differentiated.
+
+#include "frontend/caffe2/Registry.h"
+#include "frontend/caffe2/Shapes.h"
+#include "ir/builder/Training.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace doppio::frontend::caffe2 {
+
+/// The operator `type`, with the arguments of `node`.
+static Results importForward(Node &node, StringRef type, ArrayRef<Tensor> inputs) {
+  Operator op{
+      .name = node.definition().name, .type = type.str(), .arguments = node.definition().arguments};
+  Scope scope(node.builder());
+  for (auto [index, x] : enumerate(inputs))
+    scope.write(op.inputs.emplace_back("forward input " + std::to_string(index)), x);
+  Names none;
+  Node forward(op, scope, node.context(), none);
+  return Registry::get().find(type)->import(forward);
+}
+
+/// The gradients of `inputs[wrt[i]]`. `seeds` has an entry for each of the first outputs, which may
+/// be absent.
+static Tensors differentiate(Node &node, StringRef type, Tensors inputs, ArrayRef<Tensor> seeds,
+                             ArrayRef<int64_t> wrt) {
+  Tensors xs, ys, fitted;
+  for (int64_t index : wrt)
+    xs.push_back(inputs[index] = variable(inputs[index]));
+  Results results = importForward(node, type, inputs);
+  for (auto [y, seed] : zip(results.blobs, seeds)) {
+    if (!seed)
+      continue;
+    ys.push_back(std::get<Tensor>(y));
+    fitted.push_back(withElements(seed, ys.back().shape(), "the output's gradient"));
+  }
+  return gradient(ys, fitted, xs);
+}
+
+/// A layout has a character for each input: a digit for that input of the forward operator, `g` and
+/// `G` for the gradients of its first and second output, and `-` for what is not needed. `layouts`
+/// holds one for each number of inputs. The outputs are the gradients of the first inputs.
+static Tensors byLayout(Node &node, StringRef type, StringRef layouts) {
+  for (StringRef layout : split(layouts, ' ')) {
+    if (std::ssize(layout) != node.numInputs())
+      continue;
+    Tensors inputs(count_if(layout, isDigit)), seeds(2);
+    for (auto [index, role] : enumerate(layout))
+      if (role != '-')
+        (isDigit(role) ? inputs[role - '0'] : seeds[role == 'G']) =
+            node.input(static_cast<int64_t>(index));
+    return differentiate(node, type, inputs, seeds,
+                         axisRange(0, std::min(node.numOutputs(), std::ssize(inputs))));
+  }
+  fail("it does not take {0} inputs", node.numInputs());
+}
+
+/// The bias is not given, and its value does not matter.
+static Results fullyConnectedGradient(Node &node, StringRef type, int64_t outputAxis) {
+  Tensor weights = node.floatInput(1);
+  Size outputs = asMatrix(weights, node.integer("axis_w", 1)).size(outputAxis);
+  Tensor bias = node.builder().full({outputs}, 0, weights.element());
+  return differentiate(node, type, {node.input(0), weights, bias}, node.input(2), {1, 2, 0});
+}
+
+static Results convolutionGradient(Node &node, StringRef type) {
+  Tensor x = node.input(0), weights = node.input(1), dy = node.floatInput(2);
+  if (node.flag("no_bias"))
+    return differentiate(node, type, {x, weights}, dy, {1, 0});
+  Tensor bias = node.builder().full({dy.size(node.channelAxis())}, 0, dy.element());
+  return differentiate(node, type, {x, weights, bias}, dy, {1, 2, 0});
+}
+
+void addGradients(Registry &ops) {
+  static constexpr struct {
+    StringLiteral layouts, types;
+  } kFamilies[] = {
+      {"0g",
+       "Abs Acos Asin Atan AveragedLoss Cos Erf LpNorm Normalize Sin Softsign SumElements Tan"},
+      {"g0", "Cosh Cube Gelu Sinh"},
+      {"g0 g01", "ReduceBackMean ReduceBackSum ReduceFrontMean ReduceFrontSum ResizeNearest "
+                 "UpsampleBilinear"},
+      {"g0-", "ReduceL1 ReduceL2 ReduceMean ReduceSum"},
+      {"0-g", "AveragePool AveragePool1D AveragePool2D AveragePool3D LRN LpPool Swish"},
+      {"g01", "Add Mul SigmoidCrossEntropyWithLogits Sub"},
+      {"g01-", "Div"},
+      {"g012", "WeightedSigmoidCrossEntropyWithLogits"},
+      {"01g", "BatchGather CosineSimilarity CrossEntropy DotProduct L1Distance LabelCrossEntropy "
+              "SquaredL2Distance"},
+      {"012g", "MarginRankingCriterion"},
+      {"0g 012g", "Slice"},
+      {"-g01", "PRelu"},
+      {"0-g1", "SortedSegmentRangeLogMeanExp SortedSegmentRangeLogSumExp SortedSegmentRangeMean "
+               "SortedSegmentRangeSum"},
+      {"01-G 012-G", "SoftmaxWithLoss"},
+      {"012g 012g--", "InstanceNorm"},
+      {"g012--", "GroupNorm"},
+      {"g---0 g---012", "LayerNorm"},
+      {"0123--gG 01234--gG", "LSTMUnit"},
+      {"012-g 0123-g", "GRUUnit"}};
+  for (const auto &family : kFamilies)
+    for (StringRef type : split(family.types, ' '))
+      ops.add(type + "Gradient", "input+", [type, &family](Node &node) -> Results {
+        return byLayout(node, type, family.layouts);
+      });
+
+  ops.add("SpatialSoftmaxWithLossGradient", "input+", [](Node &node) {
+    Tensors gradients = byLayout(node, "SpatialSoftmaxWithLoss", "01-G 012-G");
+    return gradients.front() * node.real("scale", 1);
+  });
+  ops.add("FCGradient", "input weights gradient",
+          [](Node &node) { return fullyConnectedGradient(node, "FC", 0); });
+  ops.add("FCTransposedGradient", "input weights gradient",
+          [](Node &node) { return fullyConnectedGradient(node, "FCTransposed", 1); });
+  for (StringRef type : {"Conv", "Conv1D", "Conv2D", "Conv3D", "ConvTranspose"})
+    ops.add(type + "Gradient", "input weights gradient",
+            [type](Node &node) { return convolutionGradient(node, type); });
+}
+
+} // namespace doppio::frontend::caffe2
