@@ -5,21 +5,25 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks import inference
+from benchmarks import inference, long_sequence, own_cell, training
 from benchmarks.benchmark import Benchmark, Settings
 from benchmarks.contest import hold_contest
 from benchmarks.failure import BenchmarkError
 from benchmarks.report import Outcome, format_report
 
 ROOT = Path(__file__).resolve().parents[2]
-BENCHMARKS: dict[str, Benchmark] = {benchmark.name: benchmark for benchmark in inference.BENCHMARKS}
+BENCHMARKS: dict[str, Benchmark] = {
+    benchmark.name: benchmark
+    for kind in (inference, own_cell, training, long_sequence)
+    for benchmark in kind.BENCHMARKS
+}
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     add = parser.add_argument
     add("models", nargs="*", metavar="MODEL", help=f"{', '.join(BENCHMARKS)} (default: all)")
-    add("--rounds", type=int, default=7, metavar="N", help="0 only checks (default: %(default)s)")
+    add("--rounds", type=int, default=3, metavar="N", help="0 only checks (default: %(default)s)")
     add("--threads", type=int, action="append", metavar="N", help="repeatable (default: 1 and 2)")
     options = parser.parse_args()
     options.models = options.models or list(BENCHMARKS)
@@ -46,7 +50,7 @@ def measure(benchmark: Benchmark, settings: Settings, rounds: int) -> Outcome:
     contests = []
     for threads in settings.threads if rounds else ():
         show_progress(f"{benchmark.name}: timing with --threads {threads}")
-        contests.append(hold_contest(prepared.doppio, prepared.peers, threads, rounds))
+        contests.append(hold_contest([prepared.doppio, *prepared.peers], threads, rounds))
     return Outcome(benchmark.name, prepared, contests)
 
 

@@ -1,12 +1,13 @@
 """What each kind of benchmark provides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from benchmarks.compilation import Compilation
-from benchmarks.contest import Contender
+from benchmarks.contest import Contender, Contest, speed_rows
+from benchmarks.tables import Row
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class Settings:
     programs: Path
     cache: Path
     threads: Sequence[int]
+
+    def doppio_run(self, name: str, library: Path, inputs: Path) -> Contender:
+        return Contender(name, [self.programs / "doppio-run", library, "--inputs", inputs])
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Prepared:
     """doppio's relative error against each reference."""
     doppio: Contender
     peers: Sequence[Contender]
+    tabulate: Callable[[Contest], list[Row]] = speed_rows
 
 
 class Benchmark(Protocol):

@@ -5,64 +5,75 @@ can take time from another.
 """
 
 import json
-import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from benchmarks.agreement import Arrays, load_arrays
 from benchmarks.processes import Command, run
+from benchmarks.tables import Row
+
+
+@dataclass(frozen=True)
+class Turn:
+    median_ms: float
+    arena_bytes: int | None
 
 
 @dataclass(frozen=True)
 class Contender:
-    """A command that takes doppio-run's flags --threads, --outputs and --json."""
+    """A command that takes doppio-run's flags --threads, --repeat, --outputs and --json."""
 
     name: str
     command: Command
+    runner: Callable[[Command], str] = run
 
-    def results(self, threads: int) -> Arrays:
+    def results(self, threads: int, calls: int = 1) -> Arrays:
+        """Those of the last call."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "results.npz"
-            run([*self.command, "--threads", str(threads), "--outputs", path])
+            flags = ("--threads", str(threads), "--repeat", str(calls), "--outputs", path)
+            self.runner([*self.command, *flags])
             return load_arrays(path)
 
-    def median_ms(self, threads: int) -> float:
-        report = json.loads(run([*self.command, "--threads", str(threads), "--json"]))
-        return float(report["median_ms"])
+    def take_turn(self, threads: int) -> Turn:
+        report = json.loads(self.runner([*self.command, "--threads", str(threads), "--json"]))
+        return Turn(report["median_ms"], report.get("arena_bytes"))
 
 
 @dataclass(frozen=True)
 class Contest:
-    """The median time of a call in each round, in milliseconds."""
-
     threads: int
-    doppio: list[float]
-    peers: dict[str, list[float]]
-
-    @property
-    def fastest_peer(self) -> list[float]:
-        return min(self.peers.values(), key=statistics.median)
-
-    @property
-    def speed(self) -> float:
-        """Above 1 where doppio is faster than every peer."""
-        return statistics.median(self.fastest_peer) / statistics.median(self.doppio)
-
-    @property
-    def speed_by_round(self) -> list[float]:
-        return [theirs / ours for theirs, ours in zip(self.fastest_peer, self.doppio, strict=True)]
+    times: dict[str, list[float]]
+    """Each contender's median time of a call in each round, in milliseconds. doppio is first."""
+    arena_bytes: dict[str, int]
 
 
-def hold_contest(
-    doppio: Contender, peers: Sequence[Contender], threads: int, rounds: int
-) -> Contest:
-    order = [doppio, *peers]
-    times: dict[str, list[float]] = {contender.name: [] for contender in order}
+def hold_contest(contenders: Sequence[Contender], threads: int, rounds: int) -> Contest:
+    order = list(contenders)
+    contest = Contest(threads, {contender.name: [] for contender in order}, {})
     for _ in range(rounds):
         for contender in order:
-            times[contender.name].append(contender.median_ms(threads))
+            turn = contender.take_turn(threads)
+            contest.times[contender.name].append(turn.median_ms)
+            if turn.arena_bytes is not None:
+                contest.arena_bytes[contender.name] = turn.arena_bytes
         # A machine that drifts faster or slower then favours nobody.
         order.reverse()
-    return Contest(threads, times.pop(doppio.name), times)
+    return contest
+
+
+def speed_rows(contest: Contest) -> list[Row]:
+    """The speed is above 1 where doppio is faster than every peer."""
+    doppio, *peers = contest.times.values()
+    fastest = min(peers, key=median)
+    by_round = [theirs / ours for theirs, ours in zip(fastest, doppio, strict=True)]
+    return [
+        {
+            **{f"{name}, ms": f"{median(times):.2f}" for name, times in contest.times.items()},
+            "speed": f"{median(fastest) / median(doppio):.2f}×",
+            "range over rounds": f"{min(by_round):.2f}–{max(by_round):.2f}",
+        }
+    ]

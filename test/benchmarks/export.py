@@ -1,4 +1,4 @@
-"""The program `export FAMILY NAME FOLDER`: writes a net as ONNX, with inputs and their results."""
+"""The program `export FAMILY NAME FOLDER`: writes a net as ONNX, with what it takes to check it."""
 
 import importlib
 import sys
@@ -9,7 +9,7 @@ import torch
 
 from benchmarks.agreement import TOLERANCE, Arrays, relative_error
 from benchmarks.export_cache import Export
-from benchmarks.models.model import Model
+from benchmarks.models.model import Model, Trainee
 
 
 def evaluate(model: Model, inputs: dict[str, torch.Tensor]) -> Arrays:
@@ -19,32 +19,56 @@ def evaluate(model: Model, inputs: dict[str, torch.Tensor]) -> Arrays:
     return {name: value.numpy() for name, value in zip(model.results, values, strict=True)}
 
 
-def write_export(model: Model, export: Export) -> None:
+def export_for_inference(model: Model, export: Export) -> None:
     model.net.eval()
     inputs = model.draw_inputs()
     results = evaluate(model, inputs)
     if not relative_error(evaluate(model, model.draw_inputs()), results) > 50 * TOLERANCE:
         sys.exit("the results hardly depend on the inputs, so a check of them would prove nothing")
 
-    torch.onnx.export(
-        model.net,
-        tuple(inputs.values()),
-        export.model,
-        input_names=list(inputs),
-        output_names=model.results,
-        external_data=False,
-        verbose=False,
-    )
+    if model.write_onnx:
+        model.write_onnx(export.model)
+    else:
+        torch.onnx.export(
+            model.net,
+            tuple(inputs.values()),
+            export.model,
+            input_names=list(inputs),
+            output_names=model.results,
+            external_data=False,
+            verbose=False,
+        )
     np.savez(export.inputs, allow_pickle=False, **inputs)
     np.savez(export.pytorch_results, allow_pickle=False, **results)
     export.weights_note.write_text(model.weights)
 
 
+def export_for_training(trainee: Trainee, export: Export) -> None:
+    """These options keep batch norm's training mode, and each weight as PyTorch trains it."""
+    torch.save(trainee.net.train(), export.pytorch_net)
+    torch.onnx.export(
+        trainee.net,
+        (trainee.x,),
+        export.model,
+        input_names=["x"],
+        output_names=["logits"],
+        dynamic_axes={"x": trainee.run_time_sizes, "logits": trainee.run_time_sizes},
+        dynamo=False,
+        do_constant_folding=False,
+        training=torch.onnx.TrainingMode.TRAINING,
+    )
+    np.savez(export.inputs, allow_pickle=False, x=trainee.x, labels=trainee.labels)
+    export.weights_note.write_text("random")
+
+
 def main() -> None:
     family, name, folder = sys.argv[1:]
     torch.manual_seed(0)
-    make_model = getattr(importlib.import_module(f"benchmarks.models.{family}"), name)
-    write_export(make_model(), Export(Path(folder)))
+    model = getattr(importlib.import_module(f"benchmarks.models.{family}"), name)()
+    if isinstance(model, Trainee):
+        export_for_training(model, Export(Path(folder)))
+    else:
+        export_for_inference(model, Export(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,10 @@ class Export:
         return self.folder / "pytorch.npz"
 
     @property
+    def pytorch_net(self) -> Path:
+        return self.folder / "pytorch.pt"
+
+    @property
     def weights_note(self) -> Path:
         return self.folder / "weights.txt"
 
@@ -35,7 +39,7 @@ class Export:
 def cached_export(family: str, name: str, cache: Path) -> Export:
     """The export of the function `name` in models/`family`.py."""
     recipe = hashlib.sha256(version("torch").encode())
-    for source in (PACKAGE / "export.py", PACKAGE / "models" / f"{family}.py"):
+    for source in (PACKAGE / "export.py", *sorted((PACKAGE / "models").glob("*.py"))):
         recipe.update(source.read_bytes())
 
     export = Export(cache / name)

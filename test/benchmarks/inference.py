@@ -22,10 +22,11 @@ class Inference:
         library = export.folder / f"{self.name}.so"
         compilation = compile_model(settings.programs, export.model, library)
 
-        inputs = ("--inputs", export.inputs)
-        doppio = Contender("doppio", [settings.programs / "doppio-run", library, *inputs])
+        doppio = settings.doppio_run("doppio", library, export.inputs)
         onnx_runtime = python_module("benchmarks.peers.onnx_runtime")
-        peers = [Contender("ONNX Runtime", [*onnx_runtime, export.model, *inputs])]
+        peers = [
+            Contender("ONNX Runtime", [*onnx_runtime, export.model, "--inputs", export.inputs])
+        ]
 
         references = {"PyTorch": load_arrays(export.pytorch_results)}
         references |= {peer.name: peer.results(threads=1) for peer in peers}
@@ -37,4 +38,7 @@ class Inference:
         return Prepared(export.weights_note.read_text(), compilation, errors, doppio, peers)
 
 
-BENCHMARKS = [Inference("vision", name) for name in ("resnet18", "resnet50", "mobilenetv2")]
+BENCHMARKS = [
+    *(Inference("vision", name) for name in ("resnet18", "resnet50", "mobilenetv2")),
+    Inference("recurrent", "lstm2"),
+]

@@ -3,15 +3,15 @@
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
 
 from benchmarks.benchmark import Prepared
 from benchmarks.contest import Contest
 from benchmarks.processes import run
+from benchmarks.tables import Row, tables
 
 PACKAGES = {"ONNX Runtime": "onnxruntime", "PyTorch": "torch"}
 
@@ -23,31 +23,15 @@ class Outcome:
     contests: Sequence[Contest]
 
 
-def table(rows: Sequence[dict[str, str]]) -> str:
-    """Each row maps headings to cells. Rows may differ in their headings, as their peers do."""
-    headings = list(dict.fromkeys(heading for row in rows for heading in row))
-    cells = [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-
-    def line(row: Iterable[str]) -> str:
-        return "| " + " | ".join(map(str.ljust, row, widths)) + " |"
-
-    return "\n".join(map(line, cells))
+def timing_rows(outcome: Outcome) -> list[Row]:
+    return [
+        {"model": outcome.name, "threads": str(contest.threads), **row}
+        for contest in outcome.contests
+        for row in outcome.prepared.tabulate(contest)
+    ]
 
 
-def speed_row(name: str, contest: Contest) -> dict[str, str]:
-    return {
-        "model": name,
-        "threads": str(contest.threads),
-        "doppio, ms": f"{median(contest.doppio):.2f}",
-        **{f"{peer}, ms": f"{median(times):.2f}" for peer, times in contest.peers.items()},
-        "speed": f"{contest.speed:.2f}×",
-        "range over rounds": f"{min(contest.speed_by_round):.2f}–{max(contest.speed_by_round):.2f}",
-    }
-
-
-def compilation_row(name: str, prepared: Prepared) -> dict[str, str]:
+def compilation_row(name: str, prepared: Prepared) -> Row:
     return {
         "model": name,
         "weights": prepared.weights,
@@ -72,9 +56,6 @@ def describe_versions(programs: Path) -> str:
 
 def format_report(outcomes: Sequence[Outcome], programs: Path, rounds: int) -> str:
     parts = [f"{describe_cpu()}; {describe_versions(programs)}; rounds: {rounds}."]
-    if rounds:
-        parts.append(
-            table([speed_row(o.name, contest) for o in outcomes for contest in o.contests])
-        )
-    parts.append(table([compilation_row(o.name, o.prepared) for o in outcomes]))
+    parts += tables(row for outcome in outcomes for row in timing_rows(outcome))
+    parts += tables(compilation_row(outcome.name, outcome.prepared) for outcome in outcomes)
     return "\n\n".join(parts)

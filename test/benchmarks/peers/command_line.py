@@ -35,12 +35,15 @@ def run_peer(load: Callable[[str, Arrays, int], Call]) -> None:
     parser.add_argument("model")
     parser.add_argument("--inputs", type=Path, required=True)
     parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--repeat", type=int, default=1)
     parser.add_argument("--outputs", type=Path)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
     call = load(options.model, load_arrays(options.inputs), options.threads)
     if options.outputs:
+        for _ in range(options.repeat - 1):
+            call()
         np.savez(options.outputs, allow_pickle=False, **call())
     if options.json:
         sample_ms(call, WARM_UP_MS, least=1)
