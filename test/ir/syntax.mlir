@@ -91,3 +91,70 @@ func.func @structure(%x: tensor<?xf32, #net.sizes<"n">>, %ok: tensor<i1>) {
   net.write @steps, %1 : tensor<i64>
   return
 }
+
+!v = tensor<4xf32>
+
+// CHECK-LABEL: func @control
+func.func @control(%x: !v, %go: tensor<i1>, %n: tensor<i64>) {
+  // CHECK: net.bind "n" = %arg2
+  net.bind "n" = %n : tensor<i64>
+  // CHECK: net.if %arg1 binds ["m"]
+  %0 = net.if %go binds ["m"] : (tensor<i1>) -> tensor<?xf32, #net.sizes<"m">> {
+    net.yield %x : !v
+  } else {
+    net.yield %x : !v
+  }
+  // CHECK: net.loop reversed "i" to <3> carry() binds [] recompute
+  %1 = net.loop reversed "i" to <3> carry() binds [] recompute : () -> tensor<12xf32> {
+    net.yield %x : !v
+  }
+  // CHECK: net.loop "j" to <"n"> while "trips" carry(%arg1) binds []
+  %2 = net.loop "j" to <"n"> while "trips" carry(%go) binds [] : (tensor<i1>) -> tensor<i1> {
+  ^bb0(%again: tensor<i1>):
+    net.yield %again : tensor<i1>
+  }
+  return
+}
+
+net.state @w "w" = dense<0.0> : !v
+
+// CHECK-LABEL: func @training
+func.func @training(%x: !v) {
+  // CHECK: net.label wrt "x" %arg0
+  net.label wrt "x" %x : !v
+  // CHECK: net.variable %arg0
+  %0 = net.variable %x : !v
+  // CHECK: net.no_derivative %arg0 of %0
+  %1 = net.no_derivative %x of %0 : !v, !v
+  // CHECK: net.grad of(%1 : tensor<4xf32>) seeds(%arg0 : tensor<4xf32>) wrt(%0 : tensor<4xf32>)
+  %2 = net.grad of(%1 : !v) seeds(%x : !v) wrt(%0 : !v) -> !v
+  // CHECK: net.split %2 "X"
+  %3:2 = net.split %2 "X" : (!v) -> (!v, !v)
+  // CHECK: net.sum %3#0, %3#1 "S" = ["a", "b"]
+  %4 = net.sum %3#0, %3#1 "S" = ["a", "b"] : !v
+  // CHECK: net.all_reduce %4
+  %5 = net.all_reduce %4 : !v
+  // CHECK: net.optimize @w, %5
+  net.optimize @w, %5 : !v
+  // CHECK: net.running %arg0, %5
+  net.running %x, %5 : !v
+  // CHECK: net.is_training : tensor<i1>
+  %6 = net.is_training : tensor<i1>
+  // CHECK: net.uniform : tensor<4xf32>
+  %7 = net.uniform : !v
+  return
+}
+
+// CHECK-LABEL: func @for_gradients
+func.func @for_gradients(%x: tensor<5xf64>, %a: tensor<1x9x4xf32>, %b: tensor<1x7x8xf32>) {
+  // CHECK: net.unfold %arg0 window [3] strides [2] dilations [1]
+  %0 = net.unfold %x window [3] strides [2] dilations [1] : (tensor<5xf64>) -> tensor<6xf64>
+  // CHECK: net.fold %0 window [3] strides [2] dilations [1]
+  %1 = net.fold %0 window [3] strides [2] dilations [1] : (tensor<6xf64>) -> tensor<5xf64>
+  // CHECK: net.argsort descending %arg0
+  %2 = net.argsort descending %x : (tensor<5xf64>) -> tensor<5xi64>
+  // CHECK: net.conv_filter %arg1, %arg2 strides [1] dilations [1] groups 1
+  %3 = net.conv_filter %a, %b strides [1] dilations [1] groups 1
+      : (tensor<1x9x4xf32>, tensor<1x7x8xf32>) -> tensor<3x4x8xf32>
+  return
+}

@@ -2,11 +2,11 @@
 
 // CHECK-LABEL: func @chain
 // CHECK: net.kernel %arg0
-func.func @chain(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
+func.func @chain(%x: tensor<2x3xf32>) -> tensor<1x3xf32> {
   %0 = net.exp %x : tensor<2x3xf32>
-  %1 = net.transpose %0 [1, 0] : (tensor<2x3xf32>) -> tensor<3x2xf32>
-  %2 = net.neg %1 : tensor<3x2xf32>
-  return %2 : tensor<3x2xf32>
+  %1 = net.slice %0 from <1, 0> by [1, 1] : (tensor<2x3xf32>) -> tensor<1x3xf32>
+  %2 = net.neg %1 : tensor<1x3xf32>
+  return %2 : tensor<1x3xf32>
 }
 
 // CHECK-LABEL: func @view

@@ -30,22 +30,57 @@ func.func @run_time_sizes(%x: tensor<?x16xf32, #net.sizes<"n">>)
   return %2 : tensor<?x16xf32, #net.sizes<"n">>
 }
 
-// CHECK-LABEL: func @each_result_has_its_own_memory
-// CHECK-COUNT-2: net.kernel %arg0 at <-1>
-func.func @each_result_has_its_own_memory(%x: tensor<5xf32>) -> (tensor<5xf32>, tensor<5xf32>) {
-  return %x, %x : tensor<5xf32>, tensor<5xf32>
+// Of two results that are one value, the second is copied.
+// CHECK-LABEL: func @returned_twice
+// CHECK: return {net.in_place = array<i64: 0>}
+func.func @returned_twice(%x: tensor<5xf32>) -> (tensor<5xf32>, tensor<5xf32>) {
+  %0 = net.neg %x : tensor<5xf32>
+  return %0, %0 : tensor<5xf32>, tensor<5xf32>
 }
 
-net.state @state "state" = dense<0.0> : tensor<5xf32>
+!v = tensor<5xf32>
+net.state @state "state" = dense<0.0> : !v
 
-// State is written at the end of the call, so its next value lives until then.
-// CHECK-LABEL: func @next_state
+// CHECK-LABEL: func @state_in_place
+// CHECK: net.write @state, %{{.*}} {net.in_place
+func.func @state_in_place() {
+  %0 = net.read @state : !v
+  %1 = net.neg %0 : !v
+  net.write @state, %1 : !v
+  return
+}
+
+// State is not touched while the call can still fail, so its next value lives until the end.
+// CHECK-LABEL: func @state_before_a_check
 // CHECK: at <0>
 // CHECK: at <64>
-func.func @next_state(%x: tensor<5xf32>) -> tensor<5xf32> {
-  %0 = net.neg %x : tensor<5xf32>
-  net.write @state, %0 : tensor<5xf32>
-  %1 = net.cumulate sum %x axis 0 : (tensor<5xf32>) -> tensor<5xf32>
-  %2 = net.cumulate sum %1 axis 0 : (tensor<5xf32>) -> tensor<5xf32>
-  return %2 : tensor<5xf32>
+func.func @state_before_a_check(%x: !v, %ok: tensor<i1>) -> !v {
+  %0 = net.neg %x : !v
+  net.write @state, %0 : !v
+  net.check %ok else "not ok" : tensor<i1>
+  %1 = net.cumulate sum %x axis 0 : (!v) -> !v
+  %2 = net.cumulate sum %1 axis 0 : (!v) -> !v
+  return %2 : !v
+}
+
+// A carried value is overwritten only by a kernel that reads it element by element.
+// CHECK-LABEL: func @carried
+// CHECK: net.yield {net.in_place = array<i64: 0>}
+func.func @carried(%x: !v) -> (!v, !v) {
+  %y:2 = net.loop "t" to <9> carry(%x, %x) binds [] : (!v, !v) -> (!v, !v) {
+  ^bb0(%a: !v, %b: !v):
+    %0 = net.neg %a : !v
+    %1 = net.slice %b from <4> by [-1] : (!v) -> !v
+    net.yield %0, %1 : !v, !v
+  }
+  return %y#0, %y#1 : !v, !v
+}
+
+// What has a size that data decides lies in a slot.
+// CHECK-LABEL: func @slot
+// CHECK: at <-2>
+func.func @slot(%n: tensor<i64>) -> tensor<?xi64, #net.sizes<"n">> {
+  net.bind "n" = %n : tensor<i64>
+  %0 = net.iota : tensor<?xi64, #net.sizes<"n">>
+  return %0 : tensor<?xi64, #net.sizes<"n">>
 }

@@ -1,5 +1,6 @@
 // The stages are pipelines, which lead from the net dialect to LLVM's.
-// RUN: doppio-opt %s --stage-entries --stage-simplify --stage-layout --stage-fuse \
+// RUN: doppio-opt %s --stage-entries --stage-simplify --stage-hoist --stage-split \
+// RUN:   --stage-autodiff --stage-update --stage-unroll --stage-layout --stage-fuse \
 // RUN:   --stage-buffers --stage-kernels --stage-llvm | FileCheck %s
 // CHECK: llvm.func {{.*}}kernel.packed_matmul
 

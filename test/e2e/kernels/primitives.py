@@ -39,6 +39,7 @@ ELEMENTWISE = {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "erf": np.vectorize(math.erf, otypes=[float]),
     "not": np.invert,
+    "stop_gradient": np.positive,
     "sub": np.subtract,
     "mul": np.multiply,
     "div": _quotient,
@@ -121,7 +122,7 @@ class Net:
     def __init__(self, seed=0):
         self.random = np.random.default_rng(seed)
         self.inputs, self.values, self.kept = [], [], []
-        self.symbols = {}
+        self.symbols, self.numbers = {}, itertools.count()
 
     def draw(self, shape, dtype):
         """Small multiples of a power of two, whose sums and products are exact in any order."""
@@ -147,7 +148,7 @@ class Net:
 
     def _add(self, text, operands, shape, compute, dtype=None, functional=True):
         dtype = np.dtype(dtype or operands[0].dtype)
-        value = Value(f"v{len(self.values)}", dtype, list(shape), "", operands, compute)
+        value = Value(f"v{next(self.numbers)}", dtype, list(shape), "", operands, compute)
         arrow = f"({', '.join(x.type for x in operands)}) -> " if functional else ""
         names = ", ".join(f"%{x.name}" for x in operands)
         value.text = f"net.{text.replace('$', names)} : {arrow}{value.type}"
@@ -317,24 +318,30 @@ class Net:
         read = {x for value in self.values for x in value.operands}
         return [value for value in self.values if value not in read or value in self.kept]
 
+    def _lines(self, values):
+        return [f"  %{value.name} = {value.text}" for value in values]
+
     def text(self):
         results = self.results()
         arguments = ", ".join(f'%{x.name}: {x.type} {{net.name = "{x.name}"}}' for x in self.inputs)
         returned = ", ".join(f'{y.type} {{net.name = "{y.name}"}}' for y in results)
         lines = [f"func.func @run({arguments}) -> ({returned}) {{"]
-        lines += [f"  %{value.name} = {value.text}" for value in self.values]
+        lines += self._lines(self.values)
         names = ", ".join(f"%{y.name}" for y in results)
         return "\n".join([*lines, f"  return {names} : {', '.join(y.type for y in results)}", "}"])
 
-    def evaluate(self, symbols):
+    def _evaluate(self, values, arrays):
         """Each operation on floats works in doubles, and rounds its result."""
-        self.symbols, arrays = symbols, {}
         with np.errstate(all="ignore"):
-            for value in self.inputs + self.values:
+            for value in values:
                 operands = [arrays[x] for x in value.operands]
                 wide = [a.astype(float) if a.dtype.kind == "f" else a for a in operands]
                 arrays[value] = np.asarray(value.compute(*wide)).astype(value.dtype)
         return arrays
+
+    def evaluate(self, symbols):
+        self.symbols = dict(symbols)
+        return self._evaluate(self.inputs + self.values, {})
 
     def differences(self, arrays, results):
         for value in self.results():
