@@ -13,9 +13,9 @@ doppio_library(doppio-onnx
   WeightUses.cpp
   ops/Activations.cpp ops/Arithmetic.cpp ops/Attention.cpp ops/Broadcasting.cpp ops/Constants.cpp
   ops/ControlFlow.cpp ops/Convolution.cpp ops/Einsum.cpp ops/Indexing.cpp ops/Interpolation.cpp
-  ops/Logic.cpp ops/Losses.cpp ops/Math.cpp ops/MatrixProducts.cpp ops/Normalization.cpp
-  ops/Norms.cpp ops/Padding.cpp ops/Pooling.cpp ops/Quantization.cpp ops/Random.cpp
-  ops/Reductions.cpp ops/Resize.cpp ops/Sampling.cpp ops/Selection.cpp
-  ops/Shapes.cpp ops/Signals.cpp ops/Slicing.cpp ops/Tiles.cpp ops/Training.cpp
-  ops/WindowAttributes.cpp)
+  ops/Logic.cpp ops/Loop.cpp ops/Losses.cpp ops/Math.cpp ops/MatrixProducts.cpp
+  ops/Normalization.cpp ops/Norms.cpp ops/Padding.cpp ops/Pooling.cpp ops/Quantization.cpp
+  ops/Random.cpp ops/Recurrences.cpp ops/Reductions.cpp ops/Resize.cpp ops/Sampling.cpp
+  ops/Scan.cpp ops/Selection.cpp ops/Sequences.cpp ops/Shapes.cpp ops/Signals.cpp ops/Slicing.cpp
+  ops/Stacker.cpp ops/Tiles.cpp ops/Training.cpp ops/WindowAttributes.cpp)
 target_link_libraries(doppio-onnx PUBLIC doppio-frontend-common PRIVATE doppio-onnx-wire)

@@ -118,13 +118,13 @@ std::vector<std::string> describeLossyExport(const proto::Graph &graph, const Sc
   report(signs.merged, "the exporter seems to have merged weights that were equal ({0}), which "
                        "are trained as one");
   report(signs.frozenNorms, "batch norm was exported in inference mode ({0}), so its statistics "
-                            "stay frozen; any dropout was lost too");
+                            "stay frozen");
   report(signs.idleDropouts, "dropout was exported in inference mode ({0}), so it drops nothing");
   if (!warnings.empty())
     warnings.back() += "\n  to keep everything, call model.train(), and give torch.onnx.export"
-                       "\n    optimize=False, or"
                        "\n    dynamo=False, do_constant_folding=False, "
-                       "training=torch.onnx.TrainingMode.TRAINING";
+                       "training=torch.onnx.TrainingMode.TRAINING"
+                       "\n  or optimize=False, which may leave batch norm in inference mode";
   return warnings;
 }
 

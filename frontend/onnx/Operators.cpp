@@ -6,12 +6,12 @@ const Operators &Operators::all() {
   static const Operators operators = [] {
     Operators ops;
     for (auto addFamily :
-         {addActivations,  addArithmetic,     addAttention,     addConstants, addControlFlow,
-          addConvolution,  addEinsum,         addIndexing,      addLogic,     addLosses,
-          addMath,         addMatrixProducts, addNormalization, addPadding,   addPooling,
-          addQuantization, addRandom,         addReductions,    addResize,    addSampling,
-          addSelection,    addShapes,         addSignals,       addSlicing,   addTiles,
-          addTraining})
+         {addActivations,  addArithmetic,     addAttention,     addConstants,  addControlFlow,
+          addConvolution,  addEinsum,         addIndexing,      addLogic,      addLosses,
+          addMath,         addMatrixProducts, addNormalization, addPadding,    addPooling,
+          addQuantization, addRandom,         addRecurrences,   addReductions, addResize,
+          addSampling,     addSelection,      addSequences,     addShapes,     addSignals,
+          addSlicing,      addTiles,          addTraining})
       addFamily(ops);
     return ops;
   }();

@@ -1,23 +1,92 @@
+#include "frontend/onnx/ops/ControlFlow.h"
+
 #include "frontend/onnx/Operators.h"
+#include "ir/Ops.h"
+#include "ir/builder/Control.h"
 
 namespace doppio::frontend::onnx {
 
-/// Only the branch that is taken is imported, so the two may differ in their results' ranks.
-static Results importIf(Node &node) {
-  node.input(0, "condition");
-  std::optional<Shape> condition = tryEvaluateSizes(node.optionalScalar(0, "condition"));
-  if (!condition)
-    fail("a condition that depends on an input's values is not supported");
-  if (!condition->front().isStatic())
-    fail("a condition that depends on an input's sizes is not supported; fix them with --input");
-  bool holds = condition->front() != 0;
-  node.ignore(holds ? "else_branch" : "then_branch");
-  Results results = node.importGraph(holds ? "then_branch" : "else_branch");
+static bool mayBeTrained(const Tensor &x) {
+  llvm::SetVector<mlir::Value> sources;
+  sources.insert(x.value());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    mlir::Operation *op = sources[i].getDefiningOp();
+    if (auto weight = llvm::dyn_cast_or_null<net::WeightOp>(op))
+      if (x.builder().wrap(weight).rank() > 0)
+        return true;
+    if (op)
+      sources.insert_range(op->getOperands());
+  }
+  return false;
+}
+
+std::optional<bool> knownTruth(const Tensor &condition) {
+  std::optional<Shape> value = tryEvaluateSizes(condition);
+  if (!value || value->size() != 1 || !isStatic(*value) || mayBeTrained(condition))
+    return std::nullopt;
+  return value->front() != 0;
+}
+
+static Results importBranch(Node &node, llvm::StringRef name) {
+  Results results = node.importGraph(name);
   if (std::ssize(results) != node.numOutputs())
     fail("it has {0} outputs, but its branch has {1}", node.numOutputs(), results.size());
   return results;
 }
 
-void addControlFlow(Operators &ops) { ops.add("If", importIf); }
+/// If the condition is known, only the branch that is taken is imported, so the two may differ in
+/// their results' ranks.
+static Results importIf(Node &node) {
+  node.input(0, "condition");
+  Tensor condition = node.optionalScalar(0, "condition");
+  if (std::optional<bool> holds = knownTruth(condition)) {
+    node.ignore(*holds ? "else_branch" : "then_branch");
+    return importBranch(node, *holds ? "then_branch" : "else_branch");
+  }
+  auto side = [&](llvm::StringRef name) {
+    Tensors wanted;
+    for (auto [i, value] : llvm::enumerate(importBranch(node, name)))
+      if (node.wants(static_cast<int>(i)))
+        wanted.push_back(value.tensor("the result of a branch that is chosen at run time"));
+    return wanted;
+  };
+  Tensors chosen, first;
+  auto otherwise = [&] {
+    Tensors second = side("else_branch");
+    for (auto [a, b] : llvm::zip(first, second))
+      if (a.rank() != b.rank() && tryEvaluateSizes(condition))
+        fail("one branch gives {0}, and the other {1}; fix the sizes that choose between them with "
+             "--input",
+             a.spec(), b.spec());
+    return second;
+  };
+  chosen = branch(condition, [&] { return first = side("then_branch"); }, otherwise);
+
+  Results results;
+  const Tensor *next = chosen.begin();
+  for (int i = 0; i < node.numOutputs(); ++i)
+    results.push_back(node.wants(i) ? *next++ : Tensor());
+  return results;
+}
+
+static bool hasElement(const Value &value) { return value && !value.isNothing(); }
+
+void addControlFlow(Operators &ops) {
+  ops.add("If", importIf);
+  ops.add("Loop", importLoop);
+  ops.add("Scan", importScan);
+  ops.add("Optional", [](Node &node) {
+    node.ignore("type");
+    return node.value(0) ? node.value(0) : Value(Nothing());
+  });
+  ops.add("OptionalHasElement", [](Node &node) {
+    return node.builder().scalar(hasElement(node.value(0)) ? 1.0 : 0.0, Element::Bool);
+  });
+  ops.add("OptionalGetElement", [](Node &node) {
+    if (!hasElement(node.value(0)))
+      fail("the optional value is empty");
+    return node.value(0);
+  });
+}
 
 } // namespace doppio::frontend::onnx

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
+from onnx.parser import parse_model
 from onnx.reference import ReferenceEvaluator
 
 
@@ -13,6 +14,26 @@ def ints(*values):
 
 def floats(*values):
     return np.array(values, np.float32)
+
+
+def parse(graph, opset=21):
+    """A model from a graph in ONNX's text form, without its name."""
+    opsets = f'["" : {opset}, "ai.onnx.preview.training" : 1]'
+    return parse_model(f"<ir_version: 10, opset_import: {opsets}> main {graph}")
+
+
+def compare(doppio, model, *all_feeds):
+    """Compiles once, compares with ONNX Runtime on each dict of inputs, and returns the library."""
+    library, oracle = doppio.compile(model), _session(model)
+    for feeds in all_feeds:
+        feeds = {name: np.asarray(array) for name, array in feeds.items()}
+        wanted = zip(model.graph.output, oracle.run(None, feeds), strict=True)
+        assert_results(library.run(feeds), {output.name: want for output, want in wanted})
+    return library
+
+
+def normal(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
 
 
 class Graph:

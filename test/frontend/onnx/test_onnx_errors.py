@@ -42,8 +42,9 @@ def test_an_error_shows_the_node_and_its_inputs(doppio):
         ("y = MaxPool <kernel_shape = [2]> (x)", "2 spatial axes, but there are 1 kernel sizes"),
         ("y = Conv <group = 2, strides = [0, 1]> (x, w)", "strides must be positive"),
         ("y = Cast <to = 8> (x)", "STRING is not supported"),
-        ("y = Reshape (x, k)", "not from their values"),
-        ("y = Dropout (x, , flag)", "training_mode"),
+        ("y = ReduceSum (x, k)", "not from their values"),
+        ("y = SequenceConstruct (x)", "the output 'y' is a sequence"),
+        ("s = SequenceConstruct (x) y = Neg (s)", "its input 0 is a sequence"),
         ('y = Einsum <equation = "ij->k"> (x)', "does not fit an input of rank 4"),
     ],
 )
