@@ -11,7 +11,7 @@
 
 namespace doppio::frontend {
 
-enum class Format : uint8_t { Onnx, Caffe2, Mlir };
+enum class Format : uint8_t { Onnx, Caffe2, Caffe2Plan, Mlir };
 
 struct ImportOptions {
   std::string model;

@@ -166,8 +166,11 @@ static Dataflow flowOfOther(const Operator &op) {
   if (op.type == "CreateScope")
     flow.handles.insert_range(op.outputs);
   for (const Argument &argument : op.arguments)
-    for (const Net &subnet : argument.nets)
-      flow.written.insert_range(Dataflow(subnet).written);
+    for (const Net &subnet : argument.nets) {
+      Dataflow inner(subnet);
+      flow.written.insert_range(inner.written);
+      flow.unread.insert_range(inner.unread);
+    }
   return flow;
 }
 

@@ -48,9 +48,10 @@ static Names chooseOutputs(const Net &net, const Dataflow &flow, const Names &st
   unread.remove_if([&](StringRef name) { return !flow.unread.contains(name) || isHandle(name); });
   if (unread.empty())
     fail("the net leaves no blob unread, so there is nothing to return; name one with --output");
-  // The next call reads the state.
+  // The next call reads the state, and what only some paths write would fail the call on others.
   outputs = unread;
-  outputs.remove_if([&](StringRef name) { return state.contains(name); });
+  outputs.remove_if(
+      [&](StringRef name) { return state.contains(name) || !flow.alwaysWritten.contains(name); });
   return outputs.empty() ? unread : outputs;
 }
 

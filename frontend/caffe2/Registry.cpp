@@ -7,14 +7,32 @@ using namespace llvm;
 namespace doppio::frontend::caffe2 {
 
 Registry::Registry() {
-  for (auto addFamily : {addActivations, addArithmetic,       addCells,
-                         addConvolution, addDistances,        addFeatures,
-                         addFills,       addGradientFormulas, addGradients,
-                         addImages,      addIndexing,         addLinear,
-                         addLosses,      addMovement,         addNormalization,
-                         addOptimizers,  addPooling,          addRandomFills,
-                         addReductions,  addReshaping,        addSegmentReductions,
-                         addSelection,   addSequences,        addUpdates})
+  for (auto addFamily : {addActivations,
+                         addArithmetic,
+                         addCells,
+                         addControl,
+                         addConvolution,
+                         addDistances,
+                         addFeatures,
+                         addFills,
+                         addGradientFormulas,
+                         addGradients,
+                         addImages,
+                         addIndexing,
+                         addLinear,
+                         addLosses,
+                         addMovement,
+                         addNormalization,
+                         addOptimizers,
+                         addPooling,
+                         addRandomFills,
+                         addRecurrence,
+                         addReductions,
+                         addReshaping,
+                         addSegmentReductions,
+                         addSelection,
+                         addSequences,
+                         addUpdates})
     addFamily(*this);
 }
 

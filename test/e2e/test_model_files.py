@@ -25,13 +25,6 @@ def archive(member: str) -> bytes:
     return content.getvalue()
 
 
-def nested(*tags: int, innermost: bytes) -> bytes:
-    """A protobuf string inside messages, each the only field of the one around it."""
-    for tag in reversed(tags):
-        innermost = bytes([tag << 3 | 2, len(innermost)]) + innermost
-    return innermost
-
-
 NOT_MODELS = {
     "empty": b"",
     "truncated": onnx_model()[:-20],
@@ -47,8 +40,6 @@ NOT_MODELS = {
     "ONNX tensor": numpy_helper.from_array(np.ones(2)).SerializeToString(),
     "ONNX as text": b'ir_version: 8\ngraph { name: "g" }',
     "first Caffe": b'name: "AlexNet"\nlayer { type: "Data" }',
-    "Caffe2 plan": nested(2, 2, 4, innermost=b"Relu"),
-    "plans are not supported": b"network { " + NET + b" }",
     "UTF-16": NET.decode().encode("utf-16"),
     "not an ONNX model": b"Dear reader, this op is no net.",
 }
@@ -72,6 +63,8 @@ def test_the_init_net_is_examined_too(doppio, tmp_path):
 
 def test_flags_that_do_not_fit_the_format(doppio):
     assert "--init is for Caffe2" in doppio.refuses(onnx_model(), "--init", "init_net.pb")
+    plan = b"network { " + NET + b" }"
+    assert "but this is a Caffe2 plan" in doppio.refuses(plan, "--format", "caffe2")
     assert "but this is an ONNX model" in doppio.refuses(onnx_model(), "--format", "caffe2")
 
 

@@ -73,6 +73,21 @@ static Results convolutionGradient(Node &node, StringRef type) {
   return differentiate(node, type, {x, weights, bias}, dy, {1, 2, 0});
 }
 
+/// The quotient c may have overwritten the dividend, so db = -dc c / b is taken from c alone.
+static Results divisionGradient(Node &node) {
+  Tensor a = node.floatInput(1), b = node.input(2), quotient = node.input(3);
+  Tensor dy = withElements(node.input(0), quotient.shape(), "the output's gradient");
+  return {differentiate(node, "Div", {a, b}, dy, {0}).front(),
+          differentiate(node, "Div", {quotient, b}, dy, {1}).front() * b};
+}
+
+static Results layerNormGradient(Node &node) {
+  if (!node.flag("elementwise_affine"))
+    return byLayout(node, "LayerNorm", "g---0");
+  Tensor scale = node.floatInput(5), bias = node.builder().full(scale.shape(), 0, scale.element());
+  return differentiate(node, "LayerNorm", {node.input(4), scale, bias}, node.input(0), {0, 1, 2});
+}
+
 void addGradients(Registry &ops) {
   static constexpr struct {
     StringLiteral layouts, types;
@@ -85,7 +100,6 @@ void addGradients(Registry &ops) {
       {"g0-", "ReduceL1 ReduceL2 ReduceMean ReduceSum"},
       {"0-g", "AveragePool AveragePool1D AveragePool2D AveragePool3D LRN LpPool Swish"},
       {"g01", "Add Mul SigmoidCrossEntropyWithLogits Sub"},
-      {"g01-", "Div"},
       {"g012", "WeightedSigmoidCrossEntropyWithLogits"},
       {"01g", "BatchGather CosineSimilarity CrossEntropy DotProduct L1Distance LabelCrossEntropy "
               "SquaredL2Distance"},
@@ -97,7 +111,6 @@ void addGradients(Registry &ops) {
       {"01-G 012-G", "SoftmaxWithLoss"},
       {"012g 012g--", "InstanceNorm"},
       {"g012--", "GroupNorm"},
-      {"g---0 g---012", "LayerNorm"},
       {"0123--gG 01234--gG", "LSTMUnit"},
       {"012-g 0123-g", "GRUUnit"}};
   for (const auto &family : kFamilies)
@@ -110,6 +123,8 @@ void addGradients(Registry &ops) {
     Tensors gradients = byLayout(node, "SpatialSoftmaxWithLoss", "01-G 012-G");
     return gradients.front() * node.real("scale", 1);
   });
+  ops.add("DivGradient", "gradient left right output", divisionGradient);
+  ops.add("LayerNormGradient", "gradient output mean deviation input scale?", layerNormGradient);
   ops.add("FCGradient", "input weights gradient",
           [](Node &node) { return fullyConnectedGradient(node, "FC", 0); });
   ops.add("FCTransposedGradient", "input weights gradient",

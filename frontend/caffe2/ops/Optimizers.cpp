@@ -85,6 +85,12 @@ static Tensors updateRows(ArrayRef<Tensor> tables, const Tensor &named, const Te
                           const Rule &rule) {
   Tensor indices = checkIndices(asVector(named), tables[0].size(0));
   Tensor rows = withElements(gradient, withRows(indices.size(0), tables[0]), "the gradient");
+  Size count = indices.size(0);
+  // The body is built even if it never runs, and needs a row to read.
+  if (count == 0) {
+    indices = pad(indices, {0}, {1});
+    rows = rows.builder().full(withRows(1, rows), 0, rows.element());
+  }
   auto turn = [&](const Size &k, ArrayRef<Tensor> carried) {
     Tensor index = slice(indices, 0, k, 1);
     Tensors old =
@@ -95,7 +101,7 @@ static Tensors updateRows(ArrayRef<Tensor> tables, const Tensor &named, const Te
       next.carried.push_back(scatter(Combine::Replace, table, index, row, 0));
     return next;
   };
-  LoopValues results = loop(indices.builder(), {.count = indices.size(0)}, tables, turn);
+  LoopValues results = loop(indices.builder(), {.count = count}, tables, turn);
   results.carried.append(results.appended);
   return results.carried;
 }

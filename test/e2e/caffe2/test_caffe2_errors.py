@@ -50,8 +50,8 @@ def test_a_subnet_is_not_dropped_for_listing_no_outputs(doppio):
         (op("Reshape", "x", "y old", shape=[-1, -1]), "more than one -1"),
         (op("Split", "x", "a b c"), "4, is not a multiple of 3"),
         (op("Slice", "x", "y", starts=[0], ends=[1, 1]), "do not fit"),
-        (op("Dropout", "x", "y mask"), "'is_test'"),
-        (op("GaussianFill", "x", "y"), "drawn on each call"),
+        (op("Dropout", "x", "y mask", ratio=1.5), "'ratio' must be between"),
+        (op("UniformFill", "x", "y", min=2.0), "above the greatest"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
