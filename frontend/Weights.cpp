@@ -20,6 +20,18 @@ using Arrays = std::map<std::string, Array, std::less<>>;
   fail("this is not a well-formed safetensors file: {0}", cause.str());
 }
 
+/// A checkpoint writes a byte that JSON cannot hold as the character U+EF00 + byte.
+static std::string unescapeName(StringRef text) {
+  std::string name;
+  while (!text.empty()) {
+    ArrayRef<uint8_t> bytes(text.bytes_begin(), text.bytes_end());
+    bool isEscape = bytes.size() >= 3 && bytes[0] == 0xee && bytes[1] >= 0xbc;
+    name += isEscape ? static_cast<char>((bytes[1] & 3) << 6 | (bytes[2] & 0x3f)) : text.front();
+    text = text.drop_front(isEscape ? 3 : 1);
+  }
+  return name;
+}
+
 /// The JSON parser recurses without a limit.
 static void limitNesting(StringRef text) {
   constexpr int kMaxDepth = 16;
@@ -95,7 +107,8 @@ static Arrays readSafetensors(StringRef path) {
     StringRef name = entry.first;
     if (name != "__metadata__")
       about("the tensor '" + name + "'", [&] {
-        arrays.emplace(name.str(), readTensor(entry.second, content.drop_front(length), file));
+        arrays.emplace(unescapeName(name),
+                       readTensor(entry.second, content.drop_front(length), file));
       });
   }
   return arrays;

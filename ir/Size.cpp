@@ -263,7 +263,8 @@ double Size::estimate() const {
       value *= estimateAtom(*factor);
     result += value;
   }
-  return result;
+  // Typical values of unrelated symbols can make a difference negative that never is.
+  return isStatic() || result >= 1 ? result : kTypicalSymbol;
 }
 
 Size product(ArrayRef<Size> sizes) {

@@ -85,7 +85,8 @@ std::optional<double> splatOf(Value value) {
 
 static bool foldsWithin(Value value, int &budget) {
   Operation *op = value.getDefiningOp();
-  return op && !isa<WeightOp>(op) && --budget > 0 && isEvaluable(op) &&
+  --budget;
+  return op && !isa<WeightOp>(op) && budget > 0 && isEvaluable(op) &&
          llvm::all_of(op->getOperands(),
                       [&](Value operand) { return foldsWithin(operand, budget); });
 }

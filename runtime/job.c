@@ -1,7 +1,5 @@
 #include "runtime/job.h"
 
-#include <stdbool.h>
-
 /* Smaller chunks let threads finish closer together, but each costs the kernel's set-up again. */
 #define MOST_CHUNKS_PER_SHARE 32
 
@@ -27,6 +25,14 @@ void doppio_rt_divide(doppio_rt_job *job, int64_t grain) {
   }
 }
 
+void doppio_rt_do_tasks(const doppio_rt_job *job, int64_t begin, int64_t end) {
+  if (!job->backwards)
+    job->kernel(job->arguments, begin, end);
+  else
+    for (; end > begin; --end)
+      job->kernel(job->arguments, end - 1, end);
+}
+
 /* Takes and runs half of what is left of a share. Returns whether it left any. The exchange can be
  * relaxed, as it only decides who runs a task: starting and ending the job orders the data. */
 static bool run_chunk(const doppio_rt_job *job, doppio_rt_share *share, bool from_front) {
@@ -44,14 +50,14 @@ static bool run_chunk(const doppio_rt_job *job, doppio_rt_share *share, bool fro
                                                   memory_order_relaxed));
 
   uint64_t end = (uint64_t)(first + taken) << job->unit_shift;
-  job->kernel(job->arguments, (int64_t)first << job->unit_shift,
-              end < (uint64_t)job->num_tasks ? (int64_t)end : job->num_tasks);
+  doppio_rt_do_tasks(job, (int64_t)first << job->unit_shift,
+                     end < (uint64_t)job->num_tasks ? (int64_t)end : job->num_tasks);
   return taken < left;
 }
 
 void doppio_rt_work(const doppio_rt_job *job, int32_t share) {
   for (int32_t visited = 0; visited < job->num_shares; ++visited) {
-    while (run_chunk(job, &job->shares[share], visited == 0))
+    while (run_chunk(job, &job->shares[share], (visited == 0) != job->backwards))
       continue;
     if (++share == job->num_shares)
       share = 0;

@@ -11,6 +11,7 @@
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #define DOPPIO_RT_CACHE_LINE 64
 
@@ -25,6 +26,7 @@ typedef struct doppio_rt_job {
   int64_t num_tasks;
   doppio_rt_share *shares;
   int32_t num_shares;
+  bool backwards;
   /* Set by doppio_rt_divide. A unit is 2^unit_shift tasks: one, unless they overflow 31 bits. */
   uint32_t unit_shift;
   uint32_t least_chunk;
@@ -32,6 +34,9 @@ typedef struct doppio_rt_job {
 
 /* Fills the shares. There must be at least `grain` tasks for each. */
 void doppio_rt_divide(doppio_rt_job *job, int64_t grain);
+
+/* Does tasks [begin, end) on this thread. */
+void doppio_rt_do_tasks(const doppio_rt_job *job, int64_t begin, int64_t end);
 
 /* Works, starting on one share, until no task is left to take. Others may still be running some. */
 void doppio_rt_work(const doppio_rt_job *job, int32_t share);

@@ -80,6 +80,11 @@ const struct doppio_model *doppio_rt_model(void);
 void doppio_rt_parallel(void *threads, doppio_rt_kernel kernel, void *arguments, int64_t count,
                         int64_t grain);
 
+/* The same, but with `backwards` each thread does its tasks from the last to the first. A loop that
+ * alternates then starts each turn on what the last one left in the cache. */
+void doppio_rt_parallel_directed(void *threads, doppio_rt_kernel kernel, void *arguments,
+                                 int64_t count, int64_t grain, int64_t backwards);
+
 /* Memory whose size data decides. Makes the instance's slot of that number hold at least `bytes`,
  * aligned as the arena is, and keeps its content. Slots grow geometrically. Null on failure, and
  * only then. */

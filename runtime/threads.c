@@ -43,19 +43,24 @@ static int32_t count_shares(doppio_rt_threads *threads, int64_t count, int64_t g
   return threads->parallel_for ? wanted : 1 + doppio_rt_start_workers(&threads->pool, wanted - 1);
 }
 
-void doppio_rt_parallel(void *opaque_threads, doppio_rt_kernel kernel, void *arguments,
-                        int64_t count, int64_t grain) {
+void doppio_rt_parallel(void *threads, doppio_rt_kernel kernel, void *arguments, int64_t count,
+                        int64_t grain) {
+  doppio_rt_parallel_directed(threads, kernel, arguments, count, grain, 0);
+}
+
+void doppio_rt_parallel_directed(void *opaque_threads, doppio_rt_kernel kernel, void *arguments,
+                                 int64_t count, int64_t grain, int64_t backwards) {
   if (count <= 0)
     return;
   doppio_rt_threads *threads = opaque_threads;
   int32_t num_shares = count_shares(threads, count, grain);
+  doppio_rt_job job = {kernel,     arguments,     count, (doppio_rt_share *)threads->memory.data,
+                       num_shares, backwards != 0};
   if (num_shares == 1) {
-    kernel(arguments, 0, count);
+    doppio_rt_do_tasks(&job, 0, count);
     return;
   }
 
-  doppio_rt_job job = {kernel, arguments, count, (doppio_rt_share *)threads->memory.data,
-                       num_shares};
   doppio_rt_divide(&job, grain);
   threads->in_job = true;
   if (threads->parallel_for)

@@ -81,7 +81,7 @@ Value Places::destinationOf(Part &part, OpOperand &use) {
     return of(part, result);
   Shape whole = shapeOf(result);
   Size first = appendedRows(result);
-  if (loop.getReversed())
+  if (loop.getReversed() && !grows(result))
     first = whole.front() - first - shapeOf(use.get()).front();
   return addressOf(*part.nest, {of(part, result), elementOf(result)},
                    first * product(ArrayRef(whole).drop_front()));

@@ -35,16 +35,18 @@ func::FuncOp emitPlan(Functions &functions, func::FuncOp entry) {
   });
   Value tooLarge = functions.text(*nest, "at these sizes, a tensor is too large");
   Value negative = functions.text(*nest, "at these sizes, a tensor has a negative size");
-  DenseSet<Type> seen;
+  DenseSet<std::pair<Type, Operation *>> seen;
   entry.walk([&](Operation *op) {
+    Operation *parent =
+        isa<KernelOp>(op->getParentOp()) ? op->getParentOp()->getParentOp() : op->getParentOp();
     for (Value result : op->getResults()) {
       TensorSpec spec = specOf(result);
       if (isStatic(spec.shape) || mentions(spec.shape, inner) ||
-          !seen.insert(result.getType()).second)
+          !seen.insert({result.getType(), parent}).second)
         continue;
       checks.emplace_back(nest->compare(Predicate::Le, spec.bytes(), kMaxBytes), tooLarge);
       for (const Size &size : spec.shape)
-        if (boundsOf(size).low < 0 && op->getParentOp() == entry)
+        if (boundsOf(size).low < 0 && parent == entry)
           checks.emplace_back(nest->compare(Predicate::Ge, size, 0), negative);
     }
   });

@@ -44,6 +44,9 @@ void RunEmitter::emitKernel(Sequence &sequence, KernelOp kernel) {
        llvm::concat<Value>(ValueRange(kernel.getInputs()), ValueRange(kernel.getResults())))
     storePointer(nest, table, next++, places.of(part, value));
 
+  // Each step of a recurrence reads the same weights, of which the cache may hold only a part.
+  auto loop = dyn_cast<LoopOp>(kernel->getParentOp());
+  bool alternates = loop && !kernel.getBody()->getOps<PackedMatMulOp>().empty();
   for (auto [function, tasks, cycles] : launchesOf(kernel)) {
     Value count = nest.evaluate(tasks);
     Size grain = floorDiv(kThreadCycles, max(cycles, 1)) + 1;
@@ -52,8 +55,11 @@ void RunEmitter::emitKernel(Sequence &sequence, KernelOp kernel) {
       continue;
     }
     Value address = nest.create<func::ConstantOp>(function.getFunctionType(), function.getName());
-    functions.callRuntime(nest, "doppio_rt_parallel",
-                          {part.field(kThreads), address, table, count, nest.evaluate(grain)});
+    Values arguments{part.field(kThreads), address, table, count, nest.evaluate(grain)};
+    if (alternates)
+      arguments.push_back(nest.evaluate(mod(loop.getTurnSize(), 2)));
+    functions.callRuntime(nest, alternates ? "doppio_rt_parallel_directed" : "doppio_rt_parallel",
+                          arguments);
   }
 }
 

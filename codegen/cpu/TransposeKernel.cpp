@@ -8,6 +8,8 @@ using namespace doppio::net;
 
 namespace doppio::codegen {
 
+static constexpr int64_t kLineFloats = 16;
+
 /// The axis of the result along which the input is dense.
 static int64_t sourceAxis(TransposeOp op) { return invertPermutation(op.getPermutation()).back(); }
 
@@ -25,7 +27,8 @@ bool followsSource(KernelEmitter &emitter, TransposeOp op) {
 
 void emitTransposeKernel(KernelEmitter &emitter, TransposeOp op) {
   Shape shape = shapeOf(op);
-  int64_t axis = sourceAxis(op), width = emitter.lanes(), extent = shape[axis].value();
+  int64_t axis = sourceAxis(op), extent = shape[axis].value();
+  int64_t width = extent >= kLineFloats ? kLineFloats : emitter.lanes();
   ArrayRef<Size> inner = ArrayRef(shape).drop_front(axis + 1);
   Shape tasks(ArrayRef(shape).take_front(axis));
   tasks.push_back(ceilDiv(extent, width));

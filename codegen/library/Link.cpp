@@ -29,7 +29,7 @@ public:
     if (std::error_code error = sys::fs::createUniqueDirectory(prefix, folder))
       fail("cannot make a folder beside '{0}': {1}", output, error.message());
   }
-  ~LinkInputs() { std::ignore = sys::fs::remove_directories(folder); }
+  ~LinkInputs() { [[maybe_unused]] std::error_code ignored = sys::fs::remove_directories(folder); }
 
   void add(StringRef name, function_ref<void(raw_pwrite_stream &)> write) {
     const std::string &path = paths.emplace_back((folder + "/" + name).str());

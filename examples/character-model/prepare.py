@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 STEPS, EMBEDDING, WIDTH = 64, 32, 128
 
 
-def make_net(symbols):
+def make_net(symbols: int) -> onnx.ModelProto:
     random = np.random.default_rng(0)
 
-    def uniform(*shape):
+    def uniform(*shape: int) -> NDArray[np.floating]:
         return random.uniform(-1, 1, shape).astype("f4") / WIDTH**0.5
 
     constants = {
@@ -43,7 +44,7 @@ def make_net(symbols):
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)])
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", type=Path)
     parser.add_argument("folder", type=Path)

@@ -3,17 +3,20 @@
 import argparse
 import gzip
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
 import torch
+from numpy.typing import NDArray
 
 DATA = Path("/usr/share/datasets/fashion-mnist")
 SIDE = 96
 
 
-def export(net, path, exporter):
+def export(net: torch.nn.Module, path: Path, exporter: str) -> None:
     """Apart from names and a batch of any size, these are the exporter's defaults."""
+    options: dict[str, Any]
     if exporter == "dynamo":
         options = {"dynamic_shapes": [{0: "batch"}], "verbose": False}
     else:
@@ -24,20 +27,20 @@ def export(net, path, exporter):
     )
 
 
-def read_bytes(name, header_bytes):
+def read_bytes(name: str, header_bytes: int) -> NDArray[np.uint8]:
     return np.frombuffer(gzip.decompress((DATA / name).read_bytes()), "u1", offset=header_bytes)
 
 
-def write_set(net, name, count, path):
+def write_set(settings: dict[str, Any], name: str, count: int, path: Path) -> None:
     """Enlarges the images, and gives them the three channels and the scale that the net expects."""
     pixels = read_bytes(f"{name}-images-idx3-ubyte.gz", 16).reshape(-1, 1, 28, 28)[:count]
     labels = read_bytes(f"{name}-labels-idx1-ubyte.gz", 8)[:count]
     images = torch.nn.functional.interpolate(torch.tensor(pixels) / 255, SIDE, mode="bilinear")
-    mean, std = (torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1) for key in ["mean", "std"])
+    mean, std = (torch.tensor(settings[key]).view(3, 1, 1) for key in ["mean", "std"])
     np.savez(path, images=((images - mean) / std).numpy(), labels=labels.astype("i8"))
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--exporter", choices=["dynamo", "torchscript"], default="dynamo")
@@ -46,8 +49,9 @@ def main():
     torch.manual_seed(0)
     net = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=10).eval()
     export(net, arguments.folder / "resnet18.onnx", arguments.exporter)
-    write_set(net, "train", 640, arguments.folder / "train.npz")
-    write_set(net, "t10k", 500, arguments.folder / "test.npz")
+    settings = vars(net)["pretrained_cfg"]
+    write_set(settings, "train", 640, arguments.folder / "train.npz")
+    write_set(settings, "t10k", 500, arguments.folder / "test.npz")
 
 
 if __name__ == "__main__":

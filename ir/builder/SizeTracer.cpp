@@ -74,8 +74,10 @@ std::optional<Values> SizeTracer::fromArray(const Array &array) {
     }
     double value = array.getFloat(i);
     int64_t denominator = 1;
-    for (; value != std::floor(value) && denominator < Fraction::kMaxDenominator; value *= 2)
+    while (value != std::floor(value) && denominator < Fraction::kMaxDenominator) {
+      value *= 2;
       denominator *= 2;
+    }
     if (value != std::floor(value) || std::fabs(value) > 0x1p24)
       return std::nullopt;
     values.push_back({static_cast<int64_t>(value), denominator});

@@ -80,8 +80,11 @@ void forEachIndex(ArrayRef<int64_t> shape, function_ref<void(ArrayRef<int64_t>)>
   Ints index(shape.size(), 0);
   for (int64_t left = countOf(shape); left > 0; --left) {
     visit(index);
-    for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis])
+        break;
       index[axis] = 0;
+    }
   }
 }
 

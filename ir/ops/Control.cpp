@@ -57,7 +57,10 @@ LogicalResult LoopOp::verifyRegions() {
       TensorSpec joined = specOf(piece), whole = specOf(result);
       if (joined.shape.empty() || whole.shape.empty())
         fail("appends a value of rank 0");
-      joined.shape.front() = whole.shape.front();
+      Size &length = joined.shape.front();
+      bool varies = mentions(length, symbolsBoundWithin(*this));
+      length = varies || bindsBySize(*this, whole.shape.front()) ? whole.shape.front()
+                                                                 : length * getTurnsRun();
       if (joined != whole)
         fail("appends {0} to {1}", specOf(piece), whole);
     }

@@ -51,7 +51,8 @@ def LoopOp : NetOp<"loop", [SingleBlock]> {
     `trips` is then the number of turns that ran.
 
     A size that is one of `symbols` is bound to the size of whatever fills it: so a carried value may
-    grow, and pieces may differ in length. A reversed loop knows its results' sizes beforehand.
+    grow, and pieces may differ in length. Pieces joined to such a size lie in the
+    order in which they were made, also in a reversed loop.
 
     With `recompute`, a gradient saves only the carried values of each turn, and runs the body again.
 

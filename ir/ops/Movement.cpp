@@ -101,7 +101,9 @@ TensorSpec SliceOp::inferType() {
   TensorSpec result = stridedType(*this);
   for (auto [size, start, step, count] :
        llvm::zip(shapeOf(getInput()), getStarts().getSizes(), getSteps(), result.shape)) {
-    if (boundsOf(count).low <= 0)
+    // In a region, a slice that would be out of bounds may be one that never runs.
+    if (boundsOf(count).low <= 0 || !start.isStatic() || (*this)->getParentOfType<IfOp>() ||
+        (*this)->getParentOfType<LoopOp>())
       continue;
     for (const Size &end : {start, start + (count - 1) * step})
       if (provablyNegative(end) || provablyNegative(size - 1 - end))

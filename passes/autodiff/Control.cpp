@@ -63,8 +63,7 @@ void differentiateLoop(ReverseWalk &walk, LoopOp op) {
       inner.add(yield->getOperand(number), gradient);
     for (unsigned number = op.getNumCarried(); number < op.getNumResults(); ++number)
       if (Tensor gradient = walk.find(op.getResult(number)))
-        inner.add(yield->getOperand(number),
-                  saved.pieceOf(gradient, shapeOf(yield->getOperand(number)).front()));
+        inner.add(yield->getOperand(number), saved.pieceOf(gradient, number));
     inner.runFrom(yield);
 
     LoopValues after;

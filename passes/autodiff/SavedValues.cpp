@@ -2,8 +2,7 @@
 
 #include "passes/autodiff/SavedValues.h"
 
-#include "ir/Error.h"
-#include "ir/Locations.h"
+#include "ir/Storage.h"
 #include "passes/loops/Editing.h"
 
 using namespace mlir;
@@ -42,13 +41,14 @@ void recomputeBranch(Block &forward, Block &backward) {
 SavedValues::SavedValues(Builder &builder, LoopOp forward)
     : builder(builder), forward(forward), innerSymbols(symbolsBoundWithin(forward)) {}
 
-Size SavedValues::offsetOf(const Size &length) {
+Size SavedValues::offsetOf(const Size &length, bool isGrown) {
+  bool descends = isGrown && forward.getReversed();
   if (!mentions(length, innerSymbols))
     return forward.getTurnSize() * length;
   for (const Offset &offset : offsets)
-    if (offset.length == length)
+    if (offset.length == length && offset.descends == descends)
       return Size::symbol(offset.symbol);
-  offsets.push_back({freshSymbol(forward.getBody(), "offset"), length});
+  offsets.push_back({freshSymbol(forward.getBody(), "offset"), length, descends});
   return Size::symbol(offsets.back().symbol);
 }
 
@@ -59,8 +59,9 @@ static Tensor rowsOf(const Tensor &joined, const Size &start, const Size &length
   return stridedSlice(joined, starts, Ints(joined.rank(), 1), shape);
 }
 
-Tensor SavedValues::pieceOf(const Tensor &joined, const Size &length) {
-  return rowsOf(joined, offsetOf(length), length);
+Tensor SavedValues::pieceOf(const Tensor &joined, unsigned result) {
+  Size length = shapeOf(forward.getYield()->getOperand(result)).front();
+  return rowsOf(joined, offsetOf(length, grows(forward->getResult(result))), length);
 }
 
 /// All operations, for a loop that asks for it. Otherwise those that only rearrange a value, and
@@ -123,9 +124,6 @@ void SavedValues::supply(LoopOp backward, Activity &activity) {
   for (Value value : values) {
     Tensor x = writer.wrap(value);
     bool varies = mentions(x.shape(), innerSymbols);
-    if (varies && forward.getReversed())
-      fail("{0}", withNode(forward.getLoc(), "a loop that runs backwards cannot be differentiated "
-                                             "if sizes change from turn to turn"));
     pieces.push_back(varies ? reshape(x, x.numElements()) : unsqueeze(x, 0));
     offsetOf(pieces.back().size(0));
   }
@@ -154,7 +152,8 @@ void SavedValues::supply(LoopOp backward, Activity &activity) {
     rebind(name, perTurn);
   for (auto [offset, perTurn] : llvm::zip(offsets, joined.take_back(offsets.size()))) {
     Tensor lengths = outside.wrap(perTurn);
-    rebind(offset.symbol, (cumulate(Combine::Sum, lengths, 0) - lengths).value());
+    Tensor ends = cumulate(Combine::Sum, lengths, 0);
+    rebind(offset.symbol, (offset.descends ? sum(lengths, 0) - ends : ends - lengths).value());
   }
   auto own = [&](const Size &size) { return substitute(size, cloner.symbols); };
   for (auto [value, piece, all] : llvm::zip(values, pieces, joined)) {

@@ -18,8 +18,9 @@ class SavedValues {
 public:
   SavedValues(Builder &builder, net::LoopOp forward);
 
-  /// The part of `joined` that the forward loop's present turn appended, `length` long.
-  Tensor pieceOf(const Tensor &joined, const Size &length);
+  /// The part of `joined`, which is laid out as that result of the forward loop, that belongs to
+  /// the present turn.
+  Tensor pieceOf(const Tensor &joined, unsigned result);
   /// Replaces the forward loop by one that saves what `backward` reads of it.
   void supply(net::LoopOp backward, Activity &activity);
 
@@ -28,11 +29,13 @@ private:
   struct Offset {
     std::string symbol;
     Size length;
+    /// The pieces lie in decreasing order of their turns.
+    bool descends;
   };
 
   llvm::DenseSet<mlir::Operation *> chooseRecomputed() const;
   llvm::SmallVector<std::string> symbolsToSave() const;
-  Size offsetOf(const Size &length);
+  Size offsetOf(const Size &length, bool isGrown = true);
 
   Builder &builder;
   net::LoopOp forward;

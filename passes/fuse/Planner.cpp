@@ -198,6 +198,15 @@ static bool isCheaperThanMemory(Operation *op, const Demand &demand) {
          llvm::all_of(demand.reads, [&](const Read &read) { return canComputeIn(op, read); });
 }
 
+/// Read in place, a transposed operand takes a cache line for each step of the sum, and at many
+/// strides those lines evict each other. With several panels to read it for, copying it pays.
+static bool wantsDenseRows(Operation *product) {
+  constexpr double kManyColumns = 128;
+  auto transpose = product->getOperand(0).getDefiningOp<TransposeOp>();
+  return isa<PackedMatMulOp>(product) && transpose && !keepsRows(transpose) &&
+         shapeOf(product->getResult(0)).back().estimate() >= kManyColumns;
+}
+
 void Planner::addRead(Value value, const Read &read) {
   SmallVector<Read, 1> &reads = demands[value].reads;
   if (!llvm::is_contained(reads, read))
@@ -212,8 +221,8 @@ void Planner::join(Operation *op, const Read &read) {
   kernel.hasInnerLoops |= hasInnerLoops(op);
 
   if (isPackedProduct(op)) {
-    addRead(op->getOperand(0),
-            {&kernel, variables.make(shapeOf(op->getOperand(0))), Read::Strided});
+    addRead(op->getOperand(0), {&kernel, variables.make(shapeOf(op->getOperand(0))),
+                                wantsDenseRows(op) ? Read::Dense : Read::Strided});
     return addRead(op->getOperand(1), {&kernel, {}, Read::Dense});
   }
   if (isa<ArgsortOp>(op))

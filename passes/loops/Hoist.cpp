@@ -1,6 +1,7 @@
 #include "passes/loops/Hoist.h"
 
 #include "ir/Symbols.h"
+#include "ir/evaluator/Evaluator.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/loops/Editing.h"
@@ -16,25 +17,46 @@ namespace doppio {
 /// Enough rows for a product to run at full speed.
 static constexpr int64_t kBlockTurns = 128;
 
-/// Its bounds may hold only because some turn runs, as for the first row of a sequence.
-static bool needsATurn(Operation *op, LoopOp loop) {
-  if (!isa<SliceOp, GatherOp>(op) || boundsOf(loop.getTurnsRun()).low > 0)
+/// Whether `op` may be valid only because some turn runs: as a slice of the first row of a sequence
+/// is, or whatever relies on a requirement in the body.
+static bool needsATurn(Operation *op, bool followsRequirement) {
+  if (followsRequirement && !isEvaluable(op))
+    return true;
+  if (!isa<SliceOp, GatherOp>(op))
     return false;
   Shape from = shapeOf(op->getOperand(0)), to = shapeOf(op->getResult(0));
   if (auto gather = dyn_cast<GatherOp>(op))
-    return !from[gather.getAxis()].isStatic();
+    return boundsOf(from[gather.getAxis()]).low < 1;
   return llvm::any_of(llvm::zip(from, to), [](auto sizes) {
     return !std::get<0>(sizes).isStatic() && std::get<0>(sizes) != std::get<1>(sizes);
   });
 }
 
+/// Before the loop, requires the same if any turn runs. Work for all turns at once relies on it.
+static void requireBefore(LoopOp loop, RequireOp op) {
+  ArrayRef<Size> sides = op.getSides().getSizes();
+  Shape weaker{compareSizes(op.getPredicate(), sides[0], sides[1]), min(loop.getMaxTurns(), 1)};
+  OpBuilder builder(loop);
+  RequireOp::create(builder, op.getLoc(), Predicate::Ge, SizesAttr::get(op.getContext(), weaker),
+                    op.getMessage());
+}
+
 static void hoistInvariants(LoopOp loop) {
   llvm::StringSet<> inner = symbolsBoundWithin(loop);
   auto isInside = [&](Value value) { return value.getParentBlock() == loop.getBody(); };
-  for (Operation &op : llvm::make_early_inc_range(*loop.getBody()))
-    if (isa<Primitive, RequireOp>(op) && llvm::none_of(op.getOperands(), isInside) &&
-        !mentions(&op, inner) && !needsATurn(&op, loop))
+  bool alwaysTurns = boundsOf(loop.getTurnsRun()).low > 0, followsRequirement = false;
+  for (Operation &op : llvm::make_early_inc_range(*loop.getBody())) {
+    if (!isa<Primitive, RequireOp>(op) || llvm::any_of(op.getOperands(), isInside) ||
+        mentions(&op, inner))
+      continue;
+    if (auto requirement = dyn_cast<RequireOp>(op); requirement && !alwaysTurns) {
+      followsRequirement = true;
+      if (!loop.getTrips())
+        requireBefore(loop, requirement);
+    } else if (alwaysTurns || !needsATurn(&op, followsRequirement)) {
       op.moveBefore(loop);
+    }
+  }
 }
 
 /// Inner loops first.

@@ -43,8 +43,8 @@ static Tensor expandPower(PowOp op, Builder &builder) {
     return 1 / x;
   if (exponent == -2)
     return 1 / x / x;
-  // Unlike a square root, pow maps minus infinity to infinity, and -0 to 0.
-  auto root = [&] { return select(equal(x, -INFINITY), INFINITY, abs(sqrt(x))); };
+  // Unlike a square root, pow maps minus infinity to infinity.
+  auto root = [&] { return select(equal(x, -INFINITY), INFINITY, sqrt(x)); };
   if (exponent == 0.5)
     return root();
   if (exponent == -0.5)

@@ -114,7 +114,7 @@ static void dropResults(Operation *op, const llvm::BitVector &dead) {
 
 /// Users go before what they use.
 static void sweep(Block &block, const Liveness &live) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block.without_terminator()))) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::drop_begin(llvm::reverse(block)))) {
     if (!live.ops.contains(&op)) {
       op.erase();
       continue;

@@ -18,6 +18,11 @@ static void setMode(func::FuncOp entry, bool training) {
   entry.walk([&](IsTrainingOp op) {
     op.replaceAllUsesWith(Builder(op).scalar(training ? 1.0 : 0.0, Element::Bool).value());
   });
+  entry.walk([](AndOp op) {
+    for (Value operand : op->getOperands())
+      if (splatOf(operand) == 0)
+        op.replaceAllUsesWith(operand);
+  });
   entry.walk([](SelectOp op) {
     if (std::optional<double> condition = splatOf(op.getCondition()))
       op.replaceAllUsesWith(*condition != 0 ? op.getOnTrue() : op.getOnFalse());
@@ -124,7 +129,12 @@ static llvm::StringSet<> differentiate(func::FuncOp entry, const EntriesOptions 
   llvm::StringSet<> changing;
   for (WeightOp weight : weights)
     changing.insert(weight.getName());
-  auto statistics = llvm::to_vector(entry.getOps<RunningOp>());
+  SmallVector<RunningOp> statistics;
+  entry.walk([&](RunningOp running) { statistics.push_back(running); });
+  for (RunningOp running : statistics)
+    if (running->getParentOp() != entry)
+      fail("{0}",
+           withNode(running.getLoc(), "statistics cannot be updated inside a loop or a branch"));
   for (RunningOp running : statistics)
     if (auto weight = running.getStatistic().getDefiningOp<WeightOp>();
         weight && !changing.insert(weight.getName()).second)
@@ -156,6 +166,13 @@ static void finish(func::FuncOp entry, const EntriesOptions &options) {
 static void setOutEntries(func::FuncOp run, const EntriesOptions &options) {
   bool differentiates =
       !options.losses.empty() || !options.seeded.empty() || !options.lossFunction.empty();
+  SmallVector<WeightOp> nested;
+  run.walk([&](WeightOp weight) {
+    if (weight->getParentOp() != run)
+      nested.push_back(weight);
+  });
+  for (WeightOp weight : llvm::reverse(nested))
+    weight->moveBefore(&run.front().front());
   if (!options.trains) {
     setMode(run, /*training=*/true);
     if (differentiates)

@@ -12,41 +12,89 @@ static constexpr int64_t kIgnoredLabel = -100;
 
 static Tensor meanOfAll(const Tensor &x) { return reshape(mean(x, axisRange(0, x.rank())), {}); }
 
+/// A sum over a batch can overflow a 16-bit float.
+static Tensor widened(const Tensor &x) {
+  return convert(x, bytesOf(x.element()) < 4 ? Element::F32 : x.element());
+}
+
+/// The operations that only rearrange or convert the result of the model's last real one, in order.
+static SmallVector<Operation *> trailingMoves(Value &value) {
+  SmallVector<Operation *> moves;
+  while (isa_and_nonnull<ReshapeOp, TransposeOp, ConvertOp>(value.getDefiningOp()) &&
+         isFloat(elementOf(value.getDefiningOp()->getOperand(0)))) {
+    moves.insert(moves.begin(), value.getDefiningOp());
+    value = moves.front()->getOperand(0);
+  }
+  return moves;
+}
+
+/// The same moves on `x`, which keeps its element type.
+static Tensor replay(ArrayRef<Operation *> moves, Tensor x) {
+  for (Operation *op : moves) {
+    if (auto transposed = dyn_cast<TransposeOp>(op))
+      x = transpose(x, transposed.getPermutation());
+    else if (isa<ReshapeOp>(op))
+      x = reshape(x, shapeOf(op->getResult(0)));
+  }
+  return x;
+}
+
+/// Where `axis` of the first move's operand is after all moves.
+static int64_t followAxis(ArrayRef<Operation *> moves, int64_t axis) {
+  for (Operation *op : moves) {
+    if (auto transposed = dyn_cast<TransposeOp>(op))
+      axis = invertPermutation(transposed.getPermutation())[axis];
+    if (!isa<ReshapeOp>(op))
+      continue;
+    Shape from = shapeOf(op->getOperand(0)), to = shapeOf(op->getResult(0));
+    Ints axes = axisRange(0, std::ssize(to));
+    const int64_t *same = llvm::find_if(axes, [&](int64_t other) {
+      return to[other] == from[axis] &&
+             product(ArrayRef(to).drop_front(other)) == product(ArrayRef(from).drop_front(axis));
+    });
+    if (same == axes.end())
+      fail("the model reshapes the axis of its last softmax, so the classes lie along no axis of "
+           "the result");
+    axis = *same;
+  }
+  return axis;
+}
+
 /// The classes lie along the last axis of a matrix or a sequence, and along axis 1 of an image. A
 /// model that ends in a softmax says where they lie, and the loss takes its logits.
-static Tensor crossEntropy(Signature &signature, Tensor logits) {
-  if (logits.rank() == 0)
-    fail("cross-entropy needs a result with an axis of classes, not {0}", logits.spec());
+static Tensor crossEntropy(Signature &signature, const Tensor &y) {
+  if (y.rank() == 0)
+    fail("cross-entropy needs a result with an axis of classes, not {0}", y.spec());
   Builder &builder = signature.builder;
-  int64_t axis = logits.rank() > 3 ? 1 : logits.rank() - 1;
-  Value source = logits.value();
-  while (source.getDefiningOp<ReshapeOp>())
-    source = source.getDefiningOp()->getOperand(0);
+  Tensor logits = y;
+  int64_t axis = y.rank() > 3 ? 1 : y.rank() - 1;
+  Value source = y.value();
+  SmallVector<Operation *> moves = trailingMoves(source);
   if (auto last = source.getDefiningOp<SoftmaxOp>()) {
-    bool keepsShape = source.getType() == logits.value().getType();
-    axis = keepsShape ? last.getAxis() : axis;
-    logits = withTypeOf(builder.wrap(last.getInput()), logits.value());
+    logits = replay(moves, builder.wrap(last.getInput()));
+    axis = followAxis(moves, last.getAxis());
   }
-  Tensor scores = logSoftmax(moveAxis(logits, axis, -1), -1);
+  Tensor scores = logSoftmax(moveAxis(widened(logits), axis, -1), -1);
   Shape shape = scores.shape();
   Size classes = shape.pop_back_val();
+  if (classes == 1)
+    fail("cross-entropy over one class is always 0; for a single logit, use --loss-fn bce");
   Tensor labels = signature.addInput("labels", {Element::I64, shape});
   Tensor counts = notEqual(labels, kIgnoredLabel);
   builder.check(~counts | ((labels >= 0) & (labels < classes)),
                 "a value of the input 'labels' is not one of the " + classes.str() + " classes");
   Tensor chosen = select(equal(unsqueeze(labels, -1), builder.iota(classes)), scores, 0);
-  return -reduceAll(Combine::Sum, chosen) /
-         convert(reduceAll(Combine::Sum, convert(counts, Element::I32)), logits.element());
+  Tensor count = convert(reduceAll(Combine::Sum, convert(counts, Element::I32)), scores.element());
+  return -reduceAll(Combine::Sum, chosen) / count;
 }
 
 /// On logits. A model that ends in a sigmoid gives those of that.
-static Tensor binaryCrossEntropy(Signature &signature, Tensor x) {
-  Value source = x.value();
-  while (source.getDefiningOp<ReshapeOp>())
-    source = source.getDefiningOp()->getOperand(0);
-  if (auto last = source.getDefiningOp<SigmoidOp>())
-    x = withTypeOf(signature.builder.wrap(last.getInput()), x.value());
-  Tensor targets = signature.addInput("targets", x.spec());
+static Tensor binaryCrossEntropy(Signature &signature, const Tensor &y) {
+  Value source = y.value();
+  SmallVector<Operation *> moves = trailingMoves(source);
+  auto last = source.getDefiningOp<SigmoidOp>();
+  Tensor x = widened(last ? replay(moves, signature.builder.wrap(last.getInput())) : y);
+  Tensor targets = convert(signature.addInput("targets", y.spec()), x.element());
   // log(1 + e^x) - t x, written so that its derivative is right at 0 too.
   Tensor positive = x > 0;
   return meanOfAll(select(positive, x, 0) + log1p(exp(select(positive, -x, x))) - targets * x);
@@ -61,13 +109,13 @@ Tensor addLoss(Signature &signature, StringRef function) {
   if (!isFloat(y.element()))
     fail("--loss-fn needs a float result, but '{0}' is {1}", results.front().first, y.spec());
   if (function == "cross-entropy")
-    return crossEntropy(signature, y);
+    return convert(crossEntropy(signature, y), y.element());
   if (function == "bce")
-    return binaryCrossEntropy(signature, y);
+    return convert(binaryCrossEntropy(signature, y), y.element());
   if (function != "mse")
     fail("there is no loss '{0}'; there are cross-entropy, mse and bce", function);
-  Tensor error = y - signature.addInput("targets", y.spec());
-  return meanOfAll(error * error);
+  Tensor error = widened(y) - widened(signature.addInput("targets", y.spec()));
+  return convert(meanOfAll(error * error), y.element());
 }
 
 } // namespace doppio

@@ -3,6 +3,7 @@
 #include "ir/Error.h"
 #include "llvm/ADT/StringExtras.h"
 
+#include <cfloat>
 #include <cmath>
 
 using namespace mlir;
@@ -27,7 +28,7 @@ Optimizer::Optimizer(const UpdateOptions &options) {
     fail("there is no optimizer '{0}'; there are {1}", name, llvm::join(kOptimizerNames, ", "));
   kind = static_cast<Kind>(llvm::find(kOptimizerNames, name) - kOptimizerNames.begin());
   bool isAdam = kind == Adam || kind == AdamW;
-  rate = setting("--lr", options.rate, true, kind >= Adagrad ? 1e-2 : 1e-3, INFINITY, name);
+  rate = setting("--lr", options.rate, true, kind >= Adagrad ? 1e-2 : 1e-3, FLT_MAX, name);
   momentum = setting("--momentum", options.momentum, kind <= Nesterov || kind == RmsProp,
                      kind == Momentum || kind == Nesterov ? 0.9 : 0, 1, name);
   beta1 = setting("--beta1", options.beta1, isAdam, 0.9, 1, name);

@@ -40,6 +40,7 @@ Flag<cl::opt<Format>> format(
     "format", cl::desc("The model's format, where its content does not tell"),
     cl::values(clEnumValN(Format::Onnx, "onnx", "ONNX"),
                clEnumValN(Format::Caffe2, "caffe2", "A Caffe2 NetDef, binary or text"),
+               clEnumValN(Format::Caffe2Plan, "caffe2-plan", "A Caffe2 PlanDef, binary or text"),
                clEnumValN(Format::Mlir, "mlir", "IR that --emit mlir --keep-weights wrote")));
 Text init("init", cl::value_desc("file"), cl::desc("Caffe2: the net that fills the weights"));
 Texts inputs(

@@ -14,6 +14,14 @@ static Tensor importPad(Node &node) {
     before[x.axis(axis)] = pads[i];
     after[x.axis(axis)] = pads[i + axes.size()];
   }
+  // Where data decides the pads, each new size is one symbol: a product of sums is too complicated.
+  if (Tensor list = node.optionalInput(1, "pads"); list && !tryEvaluateSizes(list)) {
+    Tensors entries = entriesOf(list, "the pads"), padded;
+    for (auto [i, axis] : llvm::enumerate(axes))
+      padded.push_back(entries[i] + entries[i + axes.size()] + x.size(axis));
+    for (auto [axis, size] : llvm::zip(axes, readSizes(padded, "the padded shape")))
+      after[x.axis(axis)] = size - x.size(axis) - before[x.axis(axis)];
+  }
 
   double value = node.getFloat("value", 0);
   llvm::StringRef mode = node.getChoice("mode", {"constant", "reflect", "edge", "wrap"});

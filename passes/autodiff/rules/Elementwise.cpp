@@ -26,7 +26,7 @@ static Tensor extreme(A a) {
 static Tensor clamped(A a) {
   Tensor x = a.input(0), low = a.input(1), high = a.input(2);
   if (a.operand == 0)
-    return select((x >= low) & (x <= high), a.dy, 0);
+    return select((x < low) | (x > high) | notEqual(x, x), 0, a.dy);
   return select(a.operand == 1 ? (x < low) & (low <= high) : (x > high) | (low > high), a.dy, 0);
 }
 
