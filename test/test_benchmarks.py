@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.agreement import require_agreement
-from benchmarks.contest import Contender, hold_contest
+from benchmarks.contest import Contender, hold_contest, speed_rows
 from benchmarks.failure import BenchmarkError
 
 WANT = {"y": np.float32([100, 0])}
@@ -29,6 +29,6 @@ def test_rounds_alternate_and_the_fastest_peer_counts(tmp_path):
         script = f"""printf {name} >>"$0"; echo '{{"median_ms": {ms}}}'"""
         return Contender(name, ["sh", "-c", script, log])
 
-    contest = hold_contest(contender("d", 2), [contender("a", 8), contender("b", 3)], 1, rounds=2)
+    contest = hold_contest([contender("d", 2), contender("a", 8), contender("b", 3)], 1, rounds=2)
     assert log.read_text() == "dabbad"
-    assert contest.speed == 1.5
+    assert speed_rows(contest)[0]["speed"] == "1.50×"

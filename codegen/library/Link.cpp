@@ -25,8 +25,10 @@ public:
   explicit LinkInputs(StringRef output) {
     SmallString<128> prefix(output);
     prefix += ".parts";
-    sys::fs::make_absolute(prefix);
-    if (std::error_code error = sys::fs::createUniqueDirectory(prefix, folder))
+    std::error_code error = sys::fs::make_absolute(prefix);
+    if (!error)
+      error = sys::fs::createUniqueDirectory(prefix, folder);
+    if (error)
       fail("cannot make a folder beside '{0}': {1}", output, error.message());
   }
   ~LinkInputs() { [[maybe_unused]] std::error_code ignored = sys::fs::remove_directories(folder); }

@@ -15,7 +15,7 @@ def make_net(symbols: int) -> onnx.ModelProto:
     random = np.random.default_rng(0)
 
     def uniform(*shape: int) -> NDArray[np.floating]:
-        return random.uniform(-1, 1, shape).astype("f4") / WIDTH**0.5
+        return random.uniform(-(WIDTH**-0.5), WIDTH**-0.5, shape).astype(np.float32)
 
     constants = {
         "embedding": random.standard_normal((symbols, EMBEDDING), "f4"),

@@ -99,6 +99,11 @@ void Builder::require(Predicate predicate, const Size &a, const Size &b, const T
     if (predicate == Predicate::Ne)
       std::swap(holds, fails);
   }
+  // In a loop that runs no turn, what is assumed cannot hold, and nothing can go wrong.
+  if (llvm::any_of(facts, [](const Fact &fact) {
+        return fact.predicate == Predicate::Ge && boundsOf(fact.difference).high < 0;
+      }))
+    return;
   if (fails)
     fail("{0}", message.str());
   Size difference = a - b;

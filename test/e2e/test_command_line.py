@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-STAGES = ["import", "entries", "simplify", "layout", "fuse", "buffers", "kernels", "llvm"]
+STAGES = ["import", "entries", "simplify", "hoist", "split", "autodiff", "update", "unroll"]
+STAGES += ["layout", "fuse", "buffers", "kernels", "llvm"]
 WEIGHTS = np.arange(64 * 40, dtype=np.float32).reshape(64, 40) % 7
 
 
@@ -124,3 +125,11 @@ def test_a_dump_without_its_weights_is_refused(doppio, command, stage):
 def test_a_dump_keeps_its_cpu(doppio, command):
     command("compile net.onnx --cpu x86-64 --emit mlir --keep-weights -o net.mlir")
     assert "another CPU" in doppio.refuses(doppio.folder / "net.mlir", "--cpu", "x86-64-v3")
+
+
+def test_an_output_that_is_a_link_stays_one(doppio, command):
+    target, link = doppio.folder / "target.so", doppio.folder / "link.so"
+    target.write_bytes(b"old")
+    link.symlink_to(target)
+    command("compile net.onnx -o link.so")
+    assert link.is_symlink() and target.read_bytes().startswith(b"\x7fELF")

@@ -23,8 +23,10 @@ OutputFile::OutputFile(StringRef path) : path(path) {
     fail("cannot write '{0}': it is a folder", path);
   if (path == "-" || (sys::fs::exists(path) && !sys::fs::is_regular_file(path)))
     return;
-  SmallString<128> unique;
-  requireSuccess(sys::fs::createUniqueFile(path + ".%%%%%%.tmp", unique), path);
+  SmallString<128> target, unique;
+  if (sys::fs::is_symlink_file(path) && !sys::fs::real_path(path, target))
+    this->path = target.str();
+  requireSuccess(sys::fs::createUniqueFile(this->path + ".%%%%%%.tmp", unique), path);
   temporary = unique.str();
   sys::RemoveFileOnSignal(temporary);
 }

@@ -138,7 +138,8 @@ static Results sparseMomentumUpdate(Node &node) {
 
 static Results rmsProp(Node &node) {
   Tensors kept = readKept(node, 3);
-  Tensor g = kept[0], squares = kept[1] + (1 - node.real("decay", 0.9F)) * (g * g - kept[1]);
+  const Tensor &g = kept[0];
+  Tensor squares = kept[1] + (1 - node.real("decay", 0.9F)) * (g * g - kept[1]);
   Tensor m = node.real("momentum", 0) * kept[2] +
              readRate(node, 3) * g / sqrt(node.real("epsilon", 1e-5) + squares);
   return {m, squares, m};

@@ -139,3 +139,13 @@ def test_scan_of_a_batch_with_lengths(doppio):
     }}"""
     feeds = {"lengths": ints(4, 1, 2), "h0": normal(3, 2), "x": normal(3, 4, 2)}
     compare(doppio, parse(graph, opset=8), feeds)
+
+
+def test_scan_of_a_sequence_that_is_known_to_be_empty(doppio):
+    model = parse(f"""(float[2] h0, float[0, 2] x) => (float[2] y, float[0, 2] all) {{
+        y, all = Scan (h0, x, x) <num_scan_inputs = 2, {SCAN_BODY}>
+    }}""")
+    start = normal(2)
+    results = doppio.compile(model).run({"h0": start, "x": normal(0, 2)})
+    assert results["y"].tolist() == start.tolist()
+    assert results["all"].shape == (0, 2)
