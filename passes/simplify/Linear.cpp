@@ -66,6 +66,51 @@ static Tensor joinScatters(ScatterOp op, Builder &builder) {
                  concat(updates, op.getAxis()), op.getAxis());
 }
 
+/// The one axis along which `op` pads, if it does so with zeros, and drops nothing.
+static std::optional<int64_t> zeroPaddedAxis(PadOp op) {
+  if (!op || !op->hasOneUse() || splatOf(op.getFill()) != 0)
+    return std::nullopt;
+  std::optional<int64_t> found;
+  for (auto [axis, start, step, from, to] : llvm::enumerate(
+           op.getStarts().getSizes(), op.getSteps(), shapeOf(op.getInput()), shapeOf(op))) {
+    if (start == 0 && step == 1 && from == to)
+      continue;
+    if (found || step != 1 || !provablyNonNegative(start) ||
+        !provablyNonNegative(to - start - from))
+      return std::nullopt;
+    found = axis;
+  }
+  return found;
+}
+
+/// The gradient of a tensor that is cut into slices is a sum of pads. If they tile it, it is their
+/// concatenation, and each element is computed once and with no condition.
+static Tensor concatPads(AddOp op, Builder &builder) {
+  SmallVector<PadOp> pads;
+  for (SmallVector<Value> terms(op->getOperands()); !terms.empty();) {
+    Value term = terms.pop_back_val();
+    if (auto add = term.getDefiningOp<AddOp>(); add && add->hasOneUse())
+      llvm::append_range(terms, add->getOperands());
+    else if (zeroPaddedAxis(term.getDefiningOp<PadOp>()))
+      pads.push_back(term.getDefiningOp<PadOp>());
+    else
+      return {};
+  }
+  int64_t axis = *zeroPaddedAxis(pads.front());
+  Tensors parts;
+  Size end = 0;
+  while (!pads.empty()) {
+    PadOp *next =
+        llvm::find_if(pads, [&](PadOp pad) { return pad.getStarts().getSizes()[axis] == end; });
+    if (next == pads.end() || zeroPaddedAxis(*next) != axis)
+      return {};
+    parts.push_back(builder.wrap(next->getInput()));
+    end += parts.back().size(axis);
+    pads.erase(next);
+  }
+  return end == shapeOf(op)[axis] ? concat(parts, axis) : Tensor();
+}
+
 static Tensor flattenConcats(ConcatOp op, Builder &builder) {
   Tensors inputs;
   for (Value input : op.getInputs()) {
@@ -82,6 +127,7 @@ void addLinearRules(Rules &rules) {
   rules.add(cropBeforeConv);
   rules.add(scatterIntoAddend);
   rules.add(joinScatters);
+  rules.add(concatPads);
   rules.add(flattenConcats);
 }
 

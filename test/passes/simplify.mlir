@@ -92,3 +92,14 @@ func.func @gather_of_one_row(%x: tensor<3x4xf32>) -> tensor<4xf32> {
   %y = net.gather %x, %i axis 0 : (tensor<3x4xf32>, tensor<i64>) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// Pads that tile a tensor between them are a concatenation.
+// CHECK-LABEL: func @tiling_pads
+// CHECK-NEXT: net.concat %arg1, %arg0 axis 0
+func.func @tiling_pads(%a: tensor<2xf32>, %b: tensor<3xf32>) -> tensor<5xf32> {
+  %zero = net.constant dense<0.0> : tensor<f32>
+  %0 = net.pad %a, %zero from <3> by [1] : (tensor<2xf32>, tensor<f32>) -> tensor<5xf32>
+  %1 = net.pad %b, %zero from <0> by [1] : (tensor<3xf32>, tensor<f32>) -> tensor<5xf32>
+  %2 = net.add %0, %1 : tensor<5xf32>
+  return %2 : tensor<5xf32>
+}

@@ -124,7 +124,7 @@ static Tensor importAffineGrid(Node &node) {
   };
   Tensor grid = column(spatial);
   for (int64_t i = 0; i < spatial; ++i) {
-    Size length = size[i + 2];
+    const Size &length = size[i + 2];
     Tensor twice = convert(node.builder().iota(length) * 2, matrices.element());
     Tensor points = (alignCorners ? twice / max(length - 1, 1) : (twice + 1) / length) - 1;
     grid = grid + column(spatial - 1 - i) * unsqueeze(points, axisRange(i - spatial, 0));
