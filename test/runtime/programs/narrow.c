@@ -5,7 +5,7 @@
 const doppio_rt_program doppio_rt_this_program = {"narrow"};
 
 #define CONVERSION(name, From, To)                                                                 \
-  void name(const From *from, To *to, int count) {                                                 \
+  void name(const From from[], To to[], int count) {                                               \
     for (int i = 0; i < count; ++i)                                                                \
       to[i] = (To)from[i];                                                                         \
   }

@@ -148,12 +148,13 @@ Header readHeader(FieldReader &reader) {
 }
 
 /// Fills `to` in row-major order from `axis` on. Returns where it goes on.
-char *copyFromFortranOrder(const ArrayType &type, size_t axis, size_t stride, const char *from,
+char *copyFromFortranOrder(const ArrayType &type, size_t axis, size_t stride, std::string_view from,
                            char *to) {
   if (axis == type.sizes.size())
-    return std::copy_n(from, type.element.bytes(), to);
+    return std::copy_n(from.begin(), type.element.bytes(), to);
   for (int64_t i = 0; i < type.sizes[axis]; ++i)
-    to = copyFromFortranOrder(type, axis + 1, stride * type.sizes[axis], from + i * stride, to);
+    to = copyFromFortranOrder(type, axis + 1, stride * type.sizes[axis], from.substr(i * stride),
+                              to);
   return to;
 }
 
@@ -169,7 +170,7 @@ Array readNpy(std::string_view file) {
 
   Array array(type);
   if (fortranOrder && bytes > 0)
-    copyFromFortranOrder(type, 0, width, elements.data(), array.data());
+    copyFromFortranOrder(type, 0, width, elements, array.data());
   else
     std::memcpy(array.data(), elements.data(), bytes);
   if (bigEndian)
