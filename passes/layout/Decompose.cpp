@@ -19,9 +19,7 @@ static bool areInnermost(ArrayRef<int64_t> axes, ArrayRef<Size> shape) {
          });
 }
 
-static Tensor widened(const Tensor &x) {
-  return convert(x, bytesOf(x.element()) < 4 ? Element::F32 : x.element());
-}
+static Tensor widened(const Tensor &x) { return convert(x, computeElement(x.element())); }
 
 static Tensor spellOutSoftmax(SoftmaxOp op, Builder &builder) {
   int64_t axis = op.getAxis();
@@ -61,9 +59,7 @@ static Tensor dotProducts(MatMulOp op, Builder &builder) {
   Tensor a = builder.wrap(op.getLhs()), b = builder.wrap(op.getRhs());
   if (b.size(-1) != 1)
     return {};
-  if (isFloat(a.element()))
-    return convert(sum(widened(a) * widened(transposeMatrix(b)), -1), a.element());
-  return sum(a * transposeMatrix(b), -1);
+  return convert(sum(widened(a) * widened(transposeMatrix(b)), -1), a.element());
 }
 
 /// Each weight of a depthwise filter sums its own products.
@@ -88,9 +84,8 @@ static Tensor depthwiseFilter(ConvFilterOp op, Builder &builder) {
   taps.append({op.getGroups(), 1});
   pixels.append({op.getGroups(), repeats});
   Tensor x = builder.wrap(op.getInput()), y = builder.wrap(op.getOutput());
-  Element wide = isFloat(x.element()) ? computeElement(x.element()) : x.element();
-  Tensor products = convert(reshape(unfold(x, window, strides, dilations), taps), wide) *
-                    convert(reshape(y, pixels), wide);
+  Tensor products =
+      widened(reshape(unfold(x, window, strides, dilations), taps)) * widened(reshape(y, pixels));
   // An image at a time, which stays in the cache for all taps.
   return convert(sum(sum(products, summed), 0), x.element());
 }

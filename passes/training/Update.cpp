@@ -1,6 +1,7 @@
 #include "ir/Error.h"
 #include "ir/Storage.h"
 #include "ir/Symbols.h"
+#include "ir/Tiling.h"
 #include "passes/training/Optimizers.h"
 #include "passes/training/Request.h"
 
@@ -20,10 +21,6 @@ struct Gradient {
   Value values, rows;
 };
 } // namespace
-
-static Element stepElement(Element element) {
-  return element == Element::F64 ? element : Element::F32;
-}
 
 /// Writes where `value` is first known.
 static Builder &behind(Builder &builder, Value value) {
@@ -58,10 +55,10 @@ static void keepSparse(Builder &builder, Gradient &gradient) {
 static void averageOverRanks(Builder &builder, MutableArrayRef<Gradient> gradients) {
   constexpr int64_t kBucketBytes = 8 << 20;
   while (!gradients.empty()) {
-    Element element = stepElement(elementOf(gradients.front().values));
+    Element element = computeElement(elementOf(gradients.front().values));
     size_t count = 0;
     for (int64_t bytes = 0; count < gradients.size() && bytes < kBucketBytes &&
-                            stepElement(elementOf(gradients[count].values)) == element;
+                            computeElement(elementOf(gradients[count].values)) == element;
          ++count)
       bytes += specOf(gradients[count].values).bytes().value();
     MutableArrayRef<Gradient> bucket = gradients.take_front(count);
@@ -91,7 +88,7 @@ static void clip(Builder &builder, MutableArrayRef<Gradient> gradients, double l
   Tensors squares;
   for (const Gradient &gradient : gradients) {
     Tensor g = behind(builder, gradient.values).wrap(gradient.values);
-    g = convert(g, stepElement(g.element()));
+    g = convert(g, computeElement(g.element()));
     squares.push_back(convert(reduceAll(Combine::Sum, g * g), Element::F64));
   }
   builder.opBuilder().setInsertionPoint(gradients.front().op->getBlock()->getTerminator());
@@ -100,7 +97,7 @@ static void clip(Builder &builder, MutableArrayRef<Gradient> gradients, double l
     total = total + square;
   Tensor scale = minimum(limit / (sqrt(total) + 1e-6), 1);
   for (Gradient &gradient : gradients) {
-    Element element = stepElement(elementOf(gradient.values));
+    Element element = computeElement(elementOf(gradient.values));
     gradient.values =
         (convert(builder.wrap(gradient.values), element) * convert(scale, element)).value();
   }
@@ -124,7 +121,7 @@ static Operation *lastReader(Block &block, Value value) {
 static void update(Builder &builder, const Optimizer &optimizer, const Gradient &gradient) {
   OptimizeOp op = gradient.op;
   auto state = SymbolTable::lookupNearestSymbolFrom<StateOp>(op, op.getStateAttr());
-  Element element = stepElement(elementOf(op.getGradient()));
+  Element element = computeElement(elementOf(op.getGradient()));
   Tensor rows = gradient.rows ? builder.wrap(gradient.rows) : Tensor();
   auto advance = [&](const Tensor &stored, function_ref<Tensor(const Tensor &)> rule) {
     Tensor next = rule(convert(rows ? gather(stored, rows, 0) : stored, element));

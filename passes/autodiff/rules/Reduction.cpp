@@ -1,3 +1,4 @@
+#include "ir/Tiling.h"
 #include "passes/autodiff/rules/Derivatives.h"
 
 using namespace mlir;
@@ -101,7 +102,7 @@ static Tensor unsoftmax(A a) {
 static Tensor unnormalize(A a) {
   auto op = a.as<NormalizeOp>();
   ArrayRef<int64_t> axes = op.getAxes();
-  Element wide = bytesOf(a.dy.element()) < 4 ? Element::F32 : a.dy.element();
+  Element wide = computeElement(a.dy.element());
   Tensor x = convert(a.x(), wide), dy = convert(a.dy, wide), centred = x - mean(x, axes);
   Tensor scale = 1 / sqrt(mean(centred * centred, axes) + op.getEpsilon().convertToDouble());
   Tensor y = centred * scale;
