@@ -21,6 +21,10 @@ private:
   void finishInRegisters(Task &task, const TileRows &rows, ValueRange sums);
   void finishInLoops(Task &task, const TileRows &rows, ValueRange sums);
 
+  /// Among the axes of the tasks. The groups of a convolution share their pixels' lines and pages,
+  /// so all of them take a block before any takes the next.
+  size_t blockAxis() const { return product.interleavesBatch ? 0 : product.batch.size(); }
+
   ProductTiles &tiles;
   const Product &product;
   RowBlocks blocks;
@@ -98,7 +102,8 @@ void WholeSums::emitTask(Task &task) {
   Nest &nest = task.nest;
   tiles.batch = task.index;
   panel = tiles.batch.pop_back_val();
-  block = tiles.batch.pop_back_val();
+  block = tiles.batch[blockAxis()];
+  tiles.batch.erase(tiles.batch.begin() + blockAxis());
   blockTiles = nest.simplify(blocks.tiles);
   fetchStep = nest.simplify(blocks.fetchStep);
 
@@ -131,8 +136,9 @@ void WholeSums::emitTask(Task &task) {
 
 void WholeSums::emit(const Size &elements) {
   Size rows = min(max(tiles.rowCount, 2), blocks.tiles * tiles.tileRows);
-  tiles.emitter.addLaunch(joined(product.batch, blocks.count, tiles.panelCount), elements,
-                          floorDiv(rows * (tiles.depth + 4) * tiles.vectors, 2),
+  Shape tasks = joined(product.batch, tiles.panelCount, {});
+  tasks.insert(tasks.begin() + blockAxis(), blocks.count);
+  tiles.emitter.addLaunch(tasks, elements, floorDiv(rows * (tiles.depth + 4) * tiles.vectors, 2),
                           [&](Task &task) { emitTask(task); });
 }
 

@@ -93,6 +93,32 @@ Value ElementEmitter::emitIf(ArrayRef<Condition> conditions, Operation *op, Arra
                      then, otherwise);
 }
 
+/// Conditions that are alike in all lanes, and hold only if the given ones hold in each. Nothing if
+/// those are alike already, or not linear in the lane.
+auto ElementEmitter::forAllLanes(ArrayRef<Condition> conditions) const
+    -> std::optional<SmallVector<Condition>> {
+  const Lanes &lanes = nest.lanes();
+  SmallVector<Condition> whole;
+  bool anyVaries = false;
+  for (const auto &[low, high] : conditions) {
+    Size room = high - low;
+    if (nest.varies(room)) {
+      std::optional<Size> slope = room.coefficientOf(lanes.variable);
+      if (!slope || !slope->isStatic() || nest.varies(room - *slope * lanes.variable))
+        return std::nullopt;
+      room += *slope * (Size(slope->value() < 0 ? lanes.width - 1 : 0) - lanes.variable);
+      anyVaries = true;
+    }
+    whole.push_back({0, room});
+  }
+  return anyVaries && !lanes.mask ? std::optional(whole) : std::nullopt;
+}
+
+static bool isPlainLoad(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  return !op || (isa<ReshapeOp, TransposeOp, SliceOp>(op) && isPlainLoad(op->getOperand(0)));
+}
+
 Value ElementEmitter::emitPad(PadOp op, ArrayRef<Size> index) {
   auto fill = [&] { return emitOperand(op, 1, index); };
   SmallVector<Condition> conditions;
@@ -107,7 +133,11 @@ Value ElementEmitter::emitPad(PadOp op, ArrayRef<Size> index) {
       conditions.push_back({offset, last});
     conditions.push_back({mod(offset, step), 0});
   }
-  return emitIf(conditions, op, index, [&] { return emitOperand(op, 0, index); }, fill);
+  auto inside = [&] { return emitOperand(op, 0, index); };
+  auto masked = [&] { return emitIf(conditions, op, index, inside, fill); };
+  // Most vectors lie wholly inside, and a plain load is small enough to emit twice.
+  std::optional<SmallVector<Condition>> whole = forAllLanes(conditions);
+  return whole && isPlainLoad(op.getInput()) ? emitIf(*whole, op, index, inside, masked) : masked();
 }
 
 Value ElementEmitter::emitGather(GatherOp op, ArrayRef<Size> index) {

@@ -54,6 +54,8 @@ private:
   mlir::Value emitIf(llvm::ArrayRef<Condition> conditions, mlir::Operation *op,
                      llvm::ArrayRef<Size> index, llvm::function_ref<mlir::Value()> then,
                      llvm::function_ref<mlir::Value()> otherwise);
+  std::optional<llvm::SmallVector<Condition>>
+  forAllLanes(llvm::ArrayRef<Condition> conditions) const;
   mlir::Value emitSizes(net::SizesOp op, llvm::ArrayRef<Size> index);
   mlir::Value emitPad(net::PadOp op, llvm::ArrayRef<Size> index);
   mlir::Value emitGather(net::GatherOp op, llvm::ArrayRef<Size> index);

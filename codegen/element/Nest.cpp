@@ -183,7 +183,7 @@ Value Nest::choose(Value condition, Type type, function_ref<Value()> then,
     any = create<vector::ReductionOp>(vector::CombiningKind::OR, mask);
   }
   auto typed = [&](Value value) { return isa<VectorType>(type) ? splat(value) : value; };
-  Value other = typed(otherwise());
+  Value other = isVector(condition) ? typed(otherwise()) : nullptr;
   auto op = create<scf::IfOp>(TypeRange(type), any, /*addThenBlock=*/true, /*addElseBlock=*/true);
   enter(op.thenBlock(), /*isGuard=*/true, [&] {
     current->lanes.mask = mask;
@@ -191,7 +191,8 @@ Value Nest::choose(Value condition, Type type, function_ref<Value()> then,
     create<scf::YieldOp>(isVector(condition) ? create<arith::SelectOp>(condition, value, other)
                                              : value);
   });
-  enter(op.elseBlock(), /*isGuard=*/true, [&] { create<scf::YieldOp>(other); });
+  enter(op.elseBlock(), /*isGuard=*/true,
+        [&] { create<scf::YieldOp>(other ? other : typed(otherwise())); });
   return op.getResult(0);
 }
 

@@ -29,7 +29,8 @@ static void describe(PackedConvOp op, Product &product) {
   product.sum.assign(panels.begin() + 2, panels.end() - 1);
   Size channels = product.sum.back(), filters = floorDiv(result.back(), panels.front());
   product.columns = filters;
-  product.rowFootprint = channels;
+  product.interleavesBatch = true;
+  product.rowFootprint = channels * panels.front();
   for (auto [taps, stride] : llvm::zip(product.sum, op.getStrides()))
     product.rowFootprint *= min(taps, stride);
   product.lhsIndex = [op, channels](Index group, Index pixel, Index sum) mutable {

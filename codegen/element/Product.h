@@ -18,6 +18,8 @@ struct Product {
   int64_t width;
   /// The elements of `lhs` that one more row brings into the cache.
   Size rowFootprint;
+  /// Each row of `lhs`, and of the result, has the parts for the whole batch side by side.
+  bool interleavesBatch = false;
 
   using Index = llvm::ArrayRef<Size>;
   std::function<Shape(Index batch, Index row, Index sum)> lhsIndex;
