@@ -6,7 +6,11 @@
 
 static size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
-/* Only aligned ranges get huge pages, so this maps one more than it needs and trims both ends. */
+/* A multiple of the small page of every system. */
+enum { PAGE_MULTIPLE = 64 << 10 };
+
+/* Only aligned ranges get huge pages, so this maps one more than it needs and trims both ends. What
+ * does not fill a huge page gets small ones, and so costs no more than its size. */
 static char *map_huge_pages(size_t bytes) {
   char *mapped = mmap(NULL, bytes + DOPPIO_RT_HUGE_PAGE, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -27,7 +31,7 @@ static bool allocate(doppio_rt_block *block, size_t bytes) {
   if (bytes < DOPPIO_RT_HUGE_PAGE) {
     block->data = aligned_alloc(DOPPIO_RT_ALIGNMENT, bytes);
   } else {
-    bytes = round_up(bytes, DOPPIO_RT_HUGE_PAGE);
+    bytes = round_up(bytes, PAGE_MULTIPLE);
     block->data = map_huge_pages(bytes);
   }
   block->capacity = block->data ? bytes : 0;
