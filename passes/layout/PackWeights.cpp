@@ -21,14 +21,32 @@ static int64_t panelWidthFor(Operation *op, const Size &rows, const Size &column
   return width;
 }
 
+/// Whether it is A'B with a tall B, made at each call, that has many times the columns of A. This
+/// is the gradient of a narrow layer's weights, and (B'A)' packs the narrow operand.
+static bool isBetterTransposed(MatMulOp op) {
+  Operation *lhs = op.getLhs().getDefiningOp(), *rhs = op.getRhs().getDefiningOp();
+  if (isForGpu(op) || rankOf(op) != 2 || !lhs || !swapsLastAxes(lhs) || !rhs ||
+      rhs->getBlock() != op->getBlock() || isa<ConstantOp, TransposeOp>(rhs))
+    return false;
+  double rows = shapeOf(op).front().estimate(), columns = shapeOf(op).back().estimate();
+  return 8 * rows <= columns && columns <= shapeOf(op.getRhs()).front().estimate();
+}
+
 static Tensor packMatMul(MatMulOp op, Builder &builder) {
   if (isLibraryProduct(op))
     return {};
   Tensor lhs = builder.wrap(op.getLhs()), rhs = builder.wrap(op.getRhs());
+  bool swaps = isBetterTransposed(op);
+  if (swaps)
+    std::tie(lhs, rhs) = std::pair(transposeMatrix(rhs), transposeMatrix(lhs));
   Size rows = rhs.rank() > 2 ? lhs.size(-2) : product(ArrayRef(lhs.spec().shape).drop_back());
   int64_t width = panelWidthFor(op, rows, rhs.size(-1));
-  return builder.create("packed_matmul", {lhs, moveAxis(cutColumns(rhs, width), -2, -3)}, {},
-                        specOf(op));
+  TensorSpec spec = specOf(op);
+  if (swaps)
+    std::swap(spec.shape[0], spec.shape[1]);
+  Tensor result =
+      builder.create("packed_matmul", {lhs, moveAxis(cutColumns(rhs, width), -2, -3)}, {}, spec);
+  return swaps ? transposeMatrix(result) : result;
 }
 
 /// `[..., groups * F]` as `[groups, P, ..., width]`, for a product with that many rows.

@@ -62,6 +62,14 @@ def test_matmul_reads_views_in_place(doppio):
     net.check(doppio)
 
 
+def test_a_narrow_transposed_operand_is_the_packed_one(doppio):
+    net = Net()
+    for depth, rows, columns in [(500, 3, 70), ("n", 1, 9), (300, 17, 140)]:
+        narrow = net.transpose(net.input(depth, rows), [1, 0])
+        net.matmul(narrow, net.map("neg", net.input(depth, columns)))
+    net.check(doppio, {"n": 0}, {"n": 700})
+
+
 # The input's spatial sizes, the filter's shape, strides, dilations and groups.
 CONVOLUTIONS = [
     (["n + 4"], [3, 5, 17], [1], [2], 1),
