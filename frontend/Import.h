@@ -41,6 +41,8 @@ struct ImportOptions {
   bool trains = false;
   /// A safetensors file whose tensors replace the weights and first states of those names.
   std::string weights;
+  /// Hears the path of each file of data that the model names, before it is read.
+  std::function<void(llvm::StringRef)> noteDataFile = [](llvm::StringRef) {};
   std::function<void(llvm::StringRef)> warn = [](llvm::StringRef) {};
 };
 

@@ -23,6 +23,7 @@ std::string ExternalData::resolve(StringRef location) const {
       is_contained(make_range(path::begin(location), path::end(location)), ".."))
     fail("its data file '{0}' must be named by a path inside the model's folder", location);
 
+  StringRef modelPath = options.model;
   StringRef folder = path::has_parent_path(modelPath) ? path::parent_path(modelPath) : ".";
   SmallString<256> named(folder), real, realFolder, realModel;
   path::append(named, location);
@@ -38,6 +39,7 @@ std::string ExternalData::resolve(StringRef location) const {
     fail("its data file '{0}' is a link that leads out of the model's folder", location);
   if (!fs::is_regular_file(real))
     fail("its data file '{0}' is not a regular file", named);
+  options.noteDataFile(named);
   return std::string(real);
 }
 

@@ -1,6 +1,7 @@
 #ifndef DOPPIO_FRONTEND_ONNX_EXTERNALDATA_H
 #define DOPPIO_FRONTEND_ONNX_EXTERNALDATA_H
 
+#include "frontend/Import.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -12,7 +13,7 @@ namespace doppio::frontend::onnx {
 /// The files beside a model that hold its tensors' bytes.
 class ExternalData {
 public:
-  explicit ExternalData(llvm::StringRef modelPath) : modelPath(modelPath) {}
+  explicit ExternalData(const ImportOptions &options) : options(options) {}
 
   /// `location` is relative to the model's folder. Throws if it leads out of it.
   /// Each part is a mapping of its own, so that its pages go when its tensor has been folded.
@@ -22,7 +23,7 @@ public:
 private:
   std::string resolve(llvm::StringRef location) const;
 
-  std::string modelPath;
+  const ImportOptions &options;
   llvm::StringMap<std::string> resolved;
 };
 

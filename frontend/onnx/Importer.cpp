@@ -124,7 +124,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
   Schedule schedule = scheduleFor(graph, outputs, options);
   requireSupported(schedule, functions);
 
-  TensorReader tensors(options.model);
+  TensorReader tensors(options);
   for (proto::Tensor &tensor : *model.mutable_graph()->mutable_initializer())
     tensors.adopt(tensor);
   Source source{model, functions, schedule, outputs, tensors, options};

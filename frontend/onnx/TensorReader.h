@@ -12,7 +12,7 @@ namespace doppio::frontend::onnx {
 /// Turns stored tensors, in any of their forms, into arrays that outlive the parsed file.
 class TensorReader {
 public:
-  explicit TensorReader(llvm::StringRef modelPath) : external(modelPath) {}
+  explicit TensorReader(const ImportOptions &options) : external(options) {}
 
   /// Takes over the tensor's raw bytes, so that its array needs no copy and is freed on its own.
   void adopt(proto::Tensor &tensor);

@@ -40,7 +40,7 @@ def files_in(folder):
         ("compile net.onnx -o -", "a library cannot be printed"),
         ("compile net.onnx -o net.so --fast", "--fast"),
         ("compile net.onnx -o net.so --emit pdf", "pdf"),
-        ("compile net.onnx -o net.so --stop-after fuse", "need --emit mlir"),
+        ("compile net.onnx -o net.so --stop-after fuse", "needs --emit mlir"),
         ("compile net.onnx -o - --emit mlir --stop-after lunch", "the stages are import, "),
     ],
 )

@@ -1,246 +1,72 @@
-#include "tools/doppio/CompileCommand.h"
-
 #include "ir/Error.h"
+#include "tools/doppio/Commands.h"
+#include "tools/doppio/ModelFlags.h"
+#include "tools/doppio/Progress.h"
 #include "tools/driver/Compile.h"
-#include "tools/driver/Stages.h"
 #include "llvm/ADT/StringExtras.h"
-
-#include <cmath>
-#include <set>
 
 using namespace llvm;
 using doppio::driver::Emit;
-using doppio::driver::Saving;
-using doppio::frontend::Format;
 
 namespace doppio {
-
-cl::SubCommand compileCommand("compile", "Compile a model into a shared library and its C header");
-cl::OptionCategory compileFlags("Options");
-
 namespace {
 
-enum class Target : uint8_t { Cpu, Cuda };
+template <typename Value>
+using Flag = FlagOf<cl::opt<Value>, compileCommand>;
+using Text = Flag<std::string>;
+using Switch = Flag<bool>;
 
-/// An option of this command.
-template <typename Option>
-struct Flag : Option {
-  template <typename... Modifiers>
-  explicit Flag(const Modifiers &...modifiers)
-      : Option(modifiers..., cl::sub(compileCommand), cl::cat(compileFlags)) {}
-};
-using Text = Flag<cl::opt<std::string>>;
-using Texts = Flag<cl::list<std::string>>;
-using Number = Flag<cl::opt<double>>;
-using Switch = Flag<cl::opt<bool>>;
-
-Text model(cl::Positional, cl::desc("MODEL"));
 Text output("o", cl::value_desc("file"), cl::desc("Where to write; '-' prints text"));
-Flag<cl::opt<Format>> format(
-    "format", cl::desc("The model's format, where its content does not tell"),
-    cl::values(clEnumValN(Format::Onnx, "onnx", "ONNX"),
-               clEnumValN(Format::Caffe2, "caffe2", "A Caffe2 NetDef, binary or text"),
-               clEnumValN(Format::Caffe2Plan, "caffe2-plan", "A Caffe2 PlanDef, binary or text"),
-               clEnumValN(Format::Mlir, "mlir", "IR that --emit mlir --keep-weights wrote")));
-Text init("init", cl::value_desc("file"), cl::desc("Caffe2: the net that fills the weights"));
-Texts inputs(
-    "input", cl::value_desc("NAME:TYPE"),
-    cl::desc(
-        "An input's type, as in 'x:f32[batch,3,224,224]'; a word is a size chosen at run time"));
-Text inputsLike("inputs-like", cl::value_desc("file.npz"),
-                cl::desc("Take fixed input types from these arrays"));
-Texts outputs("output", cl::value_desc("name"),
-              cl::desc("A value to return, in place of the model's outputs"));
-/// Private to the Python package.
-Flag<cl::opt<frontend::Workspace>>
-    workspace("workspace", cl::ReallyHidden, cl::ValueOptional,
-              cl::values(clEnumValN(frontend::Workspace::AllBlobs, "", ""),
-                         clEnumValN(frontend::Workspace::NamedBlobs, "named", "")));
-Texts carried("carry", cl::value_desc("RESULT=INPUT"),
-              cl::desc("Keep this result in the instance, as that input of the next call"));
-Switch noWinograd("no-winograd",
-                  cl::desc("Convolve by plain sums: slower, but with smaller weights and errors"));
-Switch keepDenormals("keep-denormals",
-                     cl::desc("Compute with denormal floats, which a CPU otherwise takes for 0"));
 Text name("name", cl::value_desc("name"),
           cl::desc("The library exports NAME_model (default: the output file's name)"));
-
-Text weights(
-    "weights", cl::value_desc("file"),
-    cl::desc(
-        "A safetensors file, such as a checkpoint, whose tensors replace the model's weights"));
-
-Texts losses("loss", cl::value_desc("name"),
-             cl::desc("Differentiate the sum of this value, and return it"));
-Text lossFunction("loss-fn", cl::value_desc("name"),
-                  cl::desc("Add a loss to the model's result: cross-entropy, mse or bce"));
-Texts seeded("grad-of", cl::value_desc("name"),
-             cl::desc("Differentiate this value; the seed of Y is a new input Y_grad"));
-Texts variables("wrt", cl::value_desc("name"),
-                cl::desc("Return the gradient of X as X_grad (default: the trainable weights)"));
-Text optimizer(
-    "optimizer", cl::value_desc("name"),
-    cl::desc("Add the entry 'train': sgd, momentum, nesterov, adam, adamw, adagrad or rmsprop"));
-Number rate("lr", cl::desc("The first learning rate"));
-Number momentum("momentum", cl::desc("For sgd, momentum, nesterov and rmsprop"));
-Number beta1("beta1", cl::desc("For adam and adamw: the decay of the mean gradient"));
-Number beta2("beta2",
-             cl::desc("For adam, adamw and rmsprop: the decay of the mean squared gradient"));
-Number epsilon("epsilon",
-               cl::desc("For adam, adamw, adagrad and rmsprop: added to the denominator"));
-Number weightDecay("weight-decay", cl::desc("Decoupled for adamw, and else added to the gradient"));
-Number clipNorm("clip-norm", cl::desc("Scale the gradients down to at most this joint norm"));
-Texts train("train", cl::value_desc("glob"),
-            cl::desc("Train only the weights with this name or scope"));
-Texts freeze("freeze", cl::value_desc("glob"),
-             cl::desc("Do not train the weights with this name or scope"));
-Switch dataParallel("data-parallel",
-                    cl::desc("Average the gradients over all ranks before each update"));
-Flag<cl::opt<int64_t>> seed("seed", cl::value_desc("integer"),
-                            cl::desc("For dropout and other random numbers"));
-Flag<cl::opt<Saving>>
-    saving("save", cl::desc("What the gradient of a loop keeps of the forward steps"),
-           cl::values(clEnumValN(Saving::All, "all", "All that it reads (default)"),
-                      clEnumValN(Saving::Carried, "states",
-                                 "Each step's states; the rest is computed again"),
-                      clEnumValN(Saving::Checkpoints, "checkpoints",
-                                 "The states at every root of T steps")));
-Text unroll("unroll", cl::value_desc("how"), cl::init("auto"),
-            cl::desc("Unroll recurrences: auto, none, full or a factor"));
-
-Flag<cl::opt<Target>> target("target", cl::desc("Where the library runs"),
-                             cl::values(clEnumValN(Target::Cpu, "cpu", "On a CPU (default)"),
-                                        clEnumValN(Target::Cuda, "cuda", "On an NVIDIA GPU")));
-Text gpu("gpu", cl::value_desc("name"), cl::init("sm_80"),
-         cl::desc("CUDA: the oldest GPU to run on (default: sm_80)"));
-Flag<cl::opt<Precision>> precision(
-    "precision", cl::desc("CUDA: how products of float32 are computed"),
-    cl::values(clEnumValN(Precision::F32, "f32", "In full (default)"),
-               clEnumValN(Precision::TF32, "tf32", "On tensor cores, with 10 bits of mantissa"),
-               clEnumValN(Precision::BF16, "bf16", "On tensor cores, with 7 bits of mantissa")));
-Switch deterministic("deterministic",
-                     cl::desc("Give the same bits in every run, as a CPU library always does"));
-Text cpu("cpu", cl::value_desc("name"),
-         cl::desc("The CPU, as in x86-64-v3 or neoverse-n1 (default: this machine's)"));
-Text triple(
-    "triple", cl::value_desc("triple"),
-    cl::desc("The platform: x86_64-linux-gnu or aarch64-linux-gnu (default: this machine's)"));
-Switch
-    wideVectors("wide-vectors", cl::Hidden,
-                cl::desc("For tests: use the tiles of AVX-512, with the CPU's own instructions"));
-
-Flag<cl::opt<Emit>> emit("emit", cl::desc("What to write"),
-                         cl::values(clEnumValN(Emit::SharedLibrary, "so",
-                                               "A shared library and its header (default)"),
-                                    clEnumValN(Emit::Mlir, "mlir", "The IR after a stage"),
-                                    clEnumValN(Emit::LlvmIr, "llvm", "LLVM IR"),
-                                    clEnumValN(Emit::Assembly, "asm", "Assembly"),
-                                    clEnumValN(Emit::Ptx, "ptx", "The GPU's kernels")));
+Flag<Emit> emit(
+    "emit", cl::desc("What to write"),
+    cl::values(clEnumValN(Emit::SharedLibrary, "so", "A shared library and its header (default)"),
+               clEnumValN(Emit::StaticLibrary, "static", "A static library and its header"),
+               clEnumValN(Emit::Mlir, "mlir", "The IR after a stage"),
+               clEnumValN(Emit::Svg, "svg", "A picture of the graph after a stage"),
+               clEnumValN(Emit::LlvmIr, "llvm", "LLVM IR"),
+               clEnumValN(Emit::Assembly, "asm", "Assembly"),
+               clEnumValN(Emit::Ptx, "ptx", "The GPU's kernels")));
+Text depfile("depfile", cl::value_desc("file"),
+             cl::desc("Write a rule for make or ninja that lists the files read"));
 Text stopAfter("stop-after", cl::value_desc("stage"),
-               cl::desc("With --emit mlir: the last stage to run (default: buffers)"));
+               cl::desc("With --emit mlir or svg: the last stage to run (default: buffers)"));
 Switch keepWeights("keep-weights",
                    cl::desc("With --emit mlir: print the weights, so that the IR compiles"));
-Switch verifyEach("verify-each", cl::desc("Check the IR after every pass"));
 
 } // namespace
 
-static const std::array<Number *, 7> kSettings = {&rate,    &momentum,    &beta1,   &beta2,
-                                                  &epsilon, &weightDecay, &clipNorm};
-
-static std::string findWrongTraining() {
-  bool hasLoss = !losses.empty() || !lossFunction.empty() || !seeded.empty();
-  if (!hasLoss && !(variables.empty() && optimizer.empty() && train.empty() && freeze.empty()))
-    return "--wrt, --optimizer, --train and --freeze need --loss, --loss-fn or --grad-of";
-  if (optimizer.empty() && !variables.empty() && !(train.empty() && freeze.empty()))
-    return "without --optimizer, choose either with --wrt or with --train and --freeze";
-  if (optimizer.empty() && dataParallel)
-    return "--data-parallel needs --optimizer";
-  for (const Number *setting : kSettings)
-    if (setting->getNumOccurrences() && (optimizer.empty() || std::isnan(setting->getValue())))
-      return ("--" + setting->ArgStr +
-              (optimizer.empty() ? " needs --optimizer" : " must be a number"))
-          .str();
-  if (!is_contained({"", "cross-entropy", "mse", "bce"}, lossFunction))
-    return "there is no loss '" + lossFunction + "'; there are cross-entropy, mse and bce";
-  if (!optimizer.empty() && !is_contained(kOptimizerNames, optimizer))
-    return "there is no optimizer '" + optimizer + "'; there are " + join(kOptimizerNames, ", ");
-  int64_t factor = 0;
-  if (!is_contained({"auto", "none", "full"}, unroll) &&
-      (StringRef(unroll).getAsInteger(10, factor) || factor < 1))
-    return "--unroll takes auto, none, full or a positive number, not '" + unroll + "'";
-  return "";
-}
-
-static driver::StageOptions readStageOptions() {
-  auto list = [](const Texts &texts) {
-    SetVector<std::string, SmallVector<std::string>, std::set<std::string>> distinct(texts.begin(),
-                                                                                     texts.end());
-    return distinct.takeVector();
-  };
-  auto given = [](const Number &number) {
-    return number.getNumOccurrences() ? number.getValue() : NAN;
-  };
-  return {{list(losses), lossFunction, list(seeded), list(variables), !optimizer.empty(),
-           list(train), list(freeze), seed},
-          {optimizer, given(rate), given(momentum), given(beta1), given(beta2), given(epsilon),
-           given(weightDecay), given(clipNorm), dataParallel},
-          saving,
-          unroll,
-          {list(carried)},
-          !noWinograd};
-}
-
 /// What is wrong with the flags, or nothing.
 static std::string findWrongCall() {
-  if (model.empty())
-    return "name the model to compile";
+  if (std::string problem = findWrongModelFlags(); !problem.empty())
+    return problem;
   if (output.empty())
     return "name the output with -o";
-  if (emit == Emit::SharedLibrary && output == "-")
+  if (isLibrary(emit) && output == "-")
     return "a library cannot be printed; name a file with -o, or choose text with --emit";
-  if (target != Target::Cuda && (gpu.getNumOccurrences() || precision != Precision::F32))
-    return "--gpu and --precision need --target cuda";
-  if (emit != Emit::Mlir && (!stopAfter.empty() || keepWeights))
-    return "--stop-after and --keep-weights need --emit mlir";
+  if (emit != Emit::Mlir && emit != Emit::Svg && !stopAfter.empty())
+    return "--stop-after needs --emit mlir or --emit svg";
+  if (emit != Emit::Mlir && keepWeights)
+    return "--keep-weights needs --emit mlir";
+  if (!depfile.empty() && (output == "-" || depfile == output))
+    return "--depfile needs -o to name a file, and another than its own";
   if (!stopAfter.empty() && !driver::findStage(stopAfter))
     return "there is no stage '" + stopAfter + "'; the stages are " +
            join(map_range(driver::stages(), [](const driver::Stage &stage) { return stage.name; }),
                 ", ");
-  for (const std::string &pair : carried)
-    if (!StringRef(pair).contains('='))
-      return "--carry takes RESULT=INPUT, not '" + pair + "'";
-  return findWrongTraining();
+  return "";
 }
 
 static driver::CompileOptions readOptions() {
-  driver::CompileOptions options;
-  options.source.model = model;
-  options.source.init = init;
-  if (format.getNumOccurrences())
-    options.source.format = format;
-  options.source.inputs = inputs;
-  options.source.inputsLike = inputsLike;
-  options.source.outputs = outputs;
-  options.keepsDenormals = keepDenormals;
-  options.source.workspace = workspace;
-  options.source.warn = [](StringRef message) {
-    errs() << model << ": warning: " << message << '\n';
-  };
-  options.source.weights = weights;
-  options.note = [](StringRef message) { errs() << model << ": note: " << message << '\n'; };
-  options.stages = readStageOptions();
+  driver::CompileOptions options{readModelFlags()};
   options.output = output;
   options.name = name;
-  options.triple = triple;
-  options.cpu = cpu;
-  options.hasWideVectors = wideVectors;
-  if (target == Target::Cuda)
-    options.cuda = {gpu, precision, deterministic};
+  options.depfile = depfile;
   options.emit = emit;
   if (!stopAfter.empty())
     options.stopAfter = stopAfter;
   options.keepWeights = keepWeights;
-  options.verifyEach = verifyEach;
   options.instrument = [](mlir::PassManager &passes) {
     if (mlir::failed(mlir::applyPassManagerCLOptions(passes)))
       fail("MLIR's debugging flags do not fit together");
@@ -250,19 +76,14 @@ static driver::CompileOptions readOptions() {
 }
 
 ExitStatus runCompileCommand() {
-  if (std::string problem = findWrongCall(); !problem.empty()) {
-    errs() << "doppio compile: " << problem << "\nSee 'doppio compile --help'.\n";
-    return kWrongCall;
-  }
-  try {
-    driver::compile(readOptions());
+  if (std::string problem = findWrongCall(); !problem.empty())
+    return refuseCall(compileCommand(), problem);
+  driver::CompileOptions options = readOptions();
+  return reportingErrors(options.source.model, [&] {
+    Progress progress(options);
+    driver::compile(options);
     return kSuccess;
-  } catch (const ModelError &error) {
-    errs() << model << ": error: " << error.what() << '\n';
-  } catch (const std::bad_alloc &) {
-    errs() << model << ": error: there is not enough memory to compile it\n";
-  }
-  return kError;
+  });
 }
 
 } // namespace doppio

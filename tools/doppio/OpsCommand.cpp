@@ -1,7 +1,6 @@
-#include "tools/doppio/OpsCommand.h"
-
 #include "frontend/Import.h"
 #include "frontend/Support.h"
+#include "tools/doppio/Commands.h"
 #include "llvm/Support/Format.h"
 
 using namespace llvm;
@@ -10,18 +9,14 @@ using doppio::frontend::Gradient;
 using doppio::frontend::Support;
 
 namespace doppio {
-
-cl::SubCommand opsCommand("ops", "List the operators that can be compiled, and their limits");
-cl::OptionCategory opsFlags("Options");
-
 namespace {
 
-cl::opt<Format> onlyFormat("format", cl::desc("List only this format's operators"),
-                           cl::values(clEnumValN(Format::Onnx, "onnx", "ONNX"),
-                                      clEnumValN(Format::Caffe2, "caffe2", "Caffe2")),
-                           cl::sub(opsCommand), cl::cat(opsFlags));
-cl::opt<bool> markdown("markdown", cl::desc("Print the page docs/operators.md"),
-                       cl::sub(opsCommand), cl::cat(opsFlags));
+FlagOf<cl::opt<Format>, opsCommand>
+    onlyFormat("format", cl::desc("List only this format's operators"),
+               cl::values(clEnumValN(Format::Onnx, "onnx", "ONNX"),
+                          clEnumValN(Format::Caffe2, "caffe2", "Caffe2")));
+FlagOf<cl::opt<bool>, opsCommand> markdown("markdown",
+                                           cl::desc("Print the page docs/operators.md"));
 
 using Row = std::array<std::string, 4>;
 

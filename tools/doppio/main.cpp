@@ -2,8 +2,7 @@
 #include "mlir/IR/AsmState.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/Timing.h"
-#include "tools/doppio/CompileCommand.h"
-#include "tools/doppio/OpsCommand.h"
+#include "tools/doppio/Commands.h"
 #include "tools/driver/Stages.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -30,15 +29,18 @@ int main(int argc, char **argv) {
   mlir::registerAsmPrinterCLOptions();
   mlir::registerPassManagerCLOptions();
   mlir::registerDefaultTimingManagerCLOptions();
-  cl::HideUnrelatedOptions(compileFlags);
-  cl::HideUnrelatedOptions(opsFlags, opsCommand);
+  cl::HideUnrelatedOptions(ownFlags());
   cl::SetVersionPrinter([](raw_ostream &os) { os << "doppio " << kVersion << '\n'; });
 
   if (!cl::ParseCommandLineOptions(argc, argv, kOverview, &errs()))
     return kWrongCall;
-  if (compileCommand)
+  if (compileCommand())
     return runCompileCommand();
-  if (opsCommand)
+  if (inspectCommand())
+    return runInspectCommand();
+  if (verifyCommand())
+    return runVerifyCommand();
+  if (opsCommand())
     return runOpsCommand();
   errs() << "doppio: name a command, as in 'doppio compile model.onnx -o model.so'\n"
             "See 'doppio --help'.\n";

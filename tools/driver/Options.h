@@ -1,0 +1,42 @@
+#ifndef DOPPIO_TOOLS_DRIVER_OPTIONS_H
+#define DOPPIO_TOOLS_DRIVER_OPTIONS_H
+
+#include "frontend/Import.h"
+#include "ir/Gpu.h"
+#include "tools/driver/Stages.h"
+
+namespace doppio::driver {
+
+struct CudaOptions {
+  std::string gpu = "sm_80";
+  Precision precision = Precision::F32;
+  bool isDeterministic = false;
+};
+
+/// Which model to read, and what the stages make of it.
+struct PipelineOptions {
+  /// Its objectives and variables follow from `stages`.
+  frontend::ImportOptions source;
+  StageOptions stages;
+  /// Hears what the compiler has decided, such as which weights it trains.
+  std::function<void(llvm::StringRef)> note = [](llvm::StringRef) {};
+  /// Hears each step before it starts, and how much of the work is then done, from 0 to 1.
+  std::function<void(llvm::StringRef step, double done)> progress = [](llvm::StringRef, double) {};
+  /// By default this machine's; but for a GPU, whose host does little, any CPU.
+  std::string triple;
+  std::vector<std::string> cpus;
+  /// For tests: tiles as for AVX-512, whatever the CPU's vectors.
+  bool hasWideVectors = false;
+  bool keepsDenormals = false;
+  /// Nothing for a CPU library.
+  std::optional<CudaOptions> cuda;
+
+  /// Checks the IR after every pass, and not only after the import.
+  bool verifyEach = false;
+  /// Called before each stage runs, to add instrumentation.
+  std::function<void(mlir::PassManager &)> instrument = [](mlir::PassManager &) {};
+};
+
+} // namespace doppio::driver
+
+#endif
