@@ -43,6 +43,8 @@ struct ImportOptions {
   std::string weights;
   /// Hears the path of each file of data that the model names, before it is read.
   std::function<void(llvm::StringRef)> noteDataFile = [](llvm::StringRef) {};
+  /// Hears the name of each tensor of the main graph, once its node is imported.
+  std::function<void(llvm::StringRef, mlir::Value)> noteValue = [](llvm::StringRef, mlir::Value) {};
   std::function<void(llvm::StringRef)> warn = [](llvm::StringRef) {};
 };
 

@@ -2,6 +2,7 @@
 
 #include "frontend/EntryBuilder.h"
 #include "frontend/Files.h"
+#include "frontend/caffe2/Differentiation.h"
 #include "frontend/caffe2/Interface.h"
 #include "frontend/caffe2/Operators.h"
 
@@ -35,6 +36,10 @@ static void importMainNet(const Interface &interface, Scope &scope, EntryBuilder
   for (const LiveOperator &live : interface.operators) {
     importOperator(live, scope, context);
     addVariables(interface.variablesAfter.lookup(live.op));
+    for (StringRef name : live.op->outputs)
+      if (const auto *tensor = std::get_if<Tensor>(scope.find(name));
+          tensor && !isVariableName(name))
+        options.noteValue(name, tensor->value());
   }
   for (StringRef name : options.objectives)
     entry.addObjective(name, scope.read(name));

@@ -72,6 +72,8 @@ static std::vector<std::string> fillEntry(EntryBuilder &entry, const Source &sou
       value = entry.addVariable(name, value.tensor("'" + name + "'"));
     if (llvm::is_contained(options.objectives, name))
       entry.addObjective(name, value.tensor("'" + name + "'"));
+    if (const Tensor *tensor = value.asTensor())
+      options.noteValue(name, tensor->value());
     return value;
   };
   Resources resources{source.model, source.functions, source.tensors, label,
