@@ -64,11 +64,13 @@ static void rejectBySignature(StringRef content) {
 }
 
 /// Removes one token from `text`: a word, a quoted string or a character. Skips the comments of
-/// both protobuf and MLIR, and with them MLIR's aliases.
+/// both protobuf and MLIR, and with them MLIR's aliases, whose matrices have a line for each row.
 static StringRef takeToken(StringRef &text) {
   text = text.ltrim();
   while (text.starts_with("#") || text.starts_with("//"))
-    text = text.split('\n').second.ltrim();
+    do
+      text = text.split('\n').second.ltrim();
+    while (text.starts_with("["));
   StringRef token = text.take_while([](char c) { return isAlnum(c) || c == '_' || c == '.'; });
   if (text.starts_with("\"") || text.starts_with("'")) {
     size_t end = 1;

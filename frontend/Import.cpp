@@ -1,7 +1,7 @@
 #include "frontend/Import.h"
 
-#include "frontend/FileKind.h"
 #include "frontend/Files.h"
+#include "frontend/ModelFiles.h"
 #include "frontend/Weights.h"
 #include "frontend/caffe2/Importer.h"
 #include "frontend/onnx/Importer.h"
@@ -50,39 +50,17 @@ static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer 
   sources.AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(content, options.model), {});
   FirstDiagnostic error(context);
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  // MLIR's own flags elide the matrices of tiles too, and then nothing parses.
+  if (!module && content.contains("dense_resource<__elided__>"))
+    fail("{0}; the weights are elided from this IR, so print it with --keep-weights",
+         error.message());
   if (!module)
     fail("{0}", error.message());
   return module;
 }
 
-/// Null if the options name none.
-static std::unique_ptr<MemoryBuffer> readInitNet(const ImportOptions &options) {
-  std::unique_ptr<MemoryBuffer> file;
-  if (!options.init.empty())
-    about("--init " + options.init, [&] {
-      file = readFile(options.init);
-      if (detectFormat(file->getBuffer()).value_or(Format::Caffe2) != Format::Caffe2)
-        fail("this is not a Caffe2 net");
-    });
-  return file;
-}
-
-static Format chooseFormat(StringRef content, const ImportOptions &options) {
-  std::optional<Format> detected = detectFormat(content);
-  if (!detected && !options.format)
-    fail("this is not an ONNX model, a Caffe2 net or an MLIR module, as far as its content tells; "
-         "if it is one, name its format with --format");
-  if (detected && options.format && detected != options.format)
-    fail("--format names {0}, but this is {1}", describe(*options.format), describe(*detected));
-  return options.format ? *options.format : *detected;
-}
-
 static OwningOpRef<ModuleOp> readModel(MLIRContext &context, const ImportOptions &options) {
-  std::unique_ptr<MemoryBuffer> file = readFile(options.model);
-  Format format = chooseFormat(file->getBuffer(), options);
-  if ((format == Format::Onnx || format == Format::Mlir) && !options.init.empty())
-    fail("--init is for Caffe2 nets, but this is {0}, which holds its own weights",
-         describe(format));
+  auto [file, format, init] = ModelFiles(options);
   if (format == Format::Mlir)
     return parseMlir(context, *file, options);
 
@@ -90,7 +68,7 @@ static OwningOpRef<ModuleOp> readModel(MLIRContext &context, const ImportOptions
       format == Format::Onnx
           ? onnx::importModel(context, std::move(file), options)
           : caffe2::importModel(context, std::move(file), format == Format::Caffe2Plan,
-                                readInitNet(options), options);
+                                std::move(init), options);
   FirstDiagnostic error(context);
   if (failed(verify(*module)))
     fail("internal error: the imported module is not valid: {0}", error.message());

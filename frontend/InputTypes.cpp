@@ -1,8 +1,10 @@
 #include "frontend/InputTypes.h"
 
 #include "ir/Error.h"
+#include "ir/Suggestion.h"
 #include "tools/doppio-run/npz/Error.h"
 #include "tools/doppio-run/npz/Npz.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <sstream>
@@ -28,6 +30,14 @@ static Size parseSize(StringRef text, StringRef declaration) {
   return Size::symbol(text);
 }
 
+static std::vector<StringRef> elementNames() {
+  std::vector<StringRef> names;
+  for (auto element :
+       enum_seq_inclusive(Element::Bool, Element::F64, force_iteration_on_noniterable_enum))
+    names.push_back(nameOf(element));
+  return names;
+}
+
 /// A type holds no colon, so the last one ends the name, whatever that holds.
 static std::pair<StringRef, TensorSpec> parseDeclaration(StringRef declaration) {
   auto [name, type] = declaration.rsplit(':');
@@ -36,7 +46,8 @@ static std::pair<StringRef, TensorSpec> parseDeclaration(StringRef declaration) 
     failDeclaration(declaration, "this is not a name, a colon and a type with its sizes");
   std::optional<Element> element = parseElement(elementName.trim());
   if (!element)
-    failDeclaration(declaration, "'" + elementName.trim() + "' is not an element type");
+    failDeclaration(declaration, "'" + elementName.trim() + "' is not an element type (" +
+                                     join(elementNames(), ", ") + ")");
 
   TensorSpec spec{*element, {}};
   if (!sizes.trim().empty())
@@ -88,8 +99,9 @@ void InputTypes::requireKnown(ArrayRef<std::string> inputs) const {
       continue;
     if (inputs.empty())
       fail("--input names '{0}', but the model has no inputs", name);
-    fail("--input names '{0}', which is not an input of the model; its inputs are '{1}'{2}", name,
-         join(inputs.take_front(kMostListed), "', '"), inputs.size() > kMostListed ? ", ..." : "");
+    fail("--input names '{0}', which is not an input of the model; its inputs are '{1}'{2}{3}",
+         name, join(inputs.take_front(kMostListed), "', '"),
+         inputs.size() > kMostListed ? ", ..." : "", didYouMean(name, inputs));
   }
 }
 

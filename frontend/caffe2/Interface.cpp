@@ -2,12 +2,13 @@
 
 #include "frontend/caffe2/Differentiation.h"
 #include "ir/Error.h"
+#include "ir/Suggestion.h"
 
 using namespace llvm;
 
 namespace doppio::frontend::caffe2 {
 
-static bool onlyFills(const Net &net) {
+bool onlyFills(const Net &net) {
   return !net.operators.empty() && all_of(net.operators, [](const Operator &op) {
     return (op.inputs.empty() && op.type != kStepType) || StringRef(op.type).ends_with("Fill");
   });
@@ -112,6 +113,13 @@ static const Operator *lastWriterOfVariable(StringRef name, ArrayRef<LiveOperato
   return op;
 }
 
+static std::string suggestBlob(StringRef typed, ArrayRef<const Names *> blobs) {
+  Suggestion suggestion(typed);
+  for (const Names *names : blobs)
+    suggestion.among(make_filter_range(*names, std::not_fn(isVariableName)));
+  return suggestion.str();
+}
+
 Interface::Interface(const Net &net, const Net &init, const ImportOptions &options) {
   Dataflow flow(net);
   bool inWorkspace = options.workspace != Workspace::None;
@@ -144,7 +152,8 @@ Interface::Interface(const Net &net, const Net &init, const ImportOptions &optio
   auto want = [&](const auto &names, StringRef purpose) {
     for (StringRef name : names) {
       if (!flow.written.contains(name) && !external.contains(name) && !filled.contains(name))
-        fail("the net has no blob '{0}' to {1}", name, purpose);
+        fail("the net has no blob '{0}' to {1}{2}", name, purpose,
+             suggestBlob(name, {&flow.written, &external, &filled}));
       wanted.insert(name);
       if (mayPassThrough(name) && comesFromInit(name))
         state.insert(name);

@@ -7,6 +7,9 @@
 
 namespace doppio::frontend::caffe2 {
 
+/// Whether it has operators, and all make blobs from nothing, as those of an init net do.
+bool onlyFills(const Net &net);
+
 /// The part that each blob plays at the edge of the compiled net. A net does not say: it lists
 /// weights and data alike as its inputs, if it lists any.
 struct Interface {

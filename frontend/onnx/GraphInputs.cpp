@@ -1,5 +1,6 @@
 #include "frontend/onnx/GraphInputs.h"
 
+#include "frontend/Files.h"
 #include "frontend/onnx/DataTypes.h"
 #include "ir/Error.h"
 #include "llvm/ADT/StringExtras.h"
@@ -23,25 +24,26 @@ static bool isNamed(const Dimension &dimension) {
          text.find_first_of("+-*/%(),?") == StringRef::npos;
 }
 
-static std::string describe(const proto::Type::Dense &type) {
-  std::vector<std::string> sizes;
+Summary::Tensor declaredTensor(const proto::ValueInfo &value) {
+  const proto::Type::Dense &type = value.type().tensor();
+  Summary::Tensor tensor{value.name(), nameOfCode(type.elem_type())};
+  if (type.has_shape())
+    tensor.sizes.emplace();
   for (const Dimension &dimension : type.shape().dim())
-    sizes.push_back(isFixed(dimension)   ? std::to_string(dimension.value())
-                    : isNamed(dimension) ? dimension.param()
-                                         : "?");
-  std::string element = type.elem_type() ? nameOf(elementOfCode(type.elem_type())).str() : "";
-  return type.has_shape() ? element + "[" + llvm::join(sizes, ",") + "]" : element;
+    if (isFixed(dimension))
+      tensor.sizes->emplace_back(dimension.value());
+    else if (isNamed(dimension))
+      tensor.sizes->emplace_back(Size::symbol(dimension.param()));
+    else
+      tensor.sizes->emplace_back();
+  return tensor;
 }
 
-static void requireTensor(const proto::ValueInfo &input) {
-  try {
-    if (!input.type().has_tensor() && input.type().kind_case() != proto::Type::KIND_NOT_SET)
-      fail("it is not a dense tensor; sequences, maps and optional values are not supported");
-    if (int32_t code = input.type().tensor().elem_type())
-      elementOfCode(code);
-  } catch (const ModelError &error) {
-    fail("input '{0}': {1}", input.name(), error.what());
-  }
+void requireTensorType(const proto::Type &type) {
+  if (!type.has_tensor() && type.kind_case() != proto::Type::KIND_NOT_SET)
+    fail("it is not a dense tensor; sequences, maps and optional values are not supported");
+  if (int32_t code = type.tensor().elem_type())
+    elementOfCode(code);
 }
 
 namespace {
@@ -55,7 +57,6 @@ public:
   TensorSpec typeOf(const proto::ValueInfo &input);
 
 private:
-  std::optional<TensorSpec> narrowed(const proto::ValueInfo &input) const;
   Size freshSymbol(StringRef input, size_t axis);
 
   const InputTypes &given;
@@ -68,7 +69,7 @@ private:
 
 } // namespace
 
-std::optional<TensorSpec> InputTyper::narrowed(const proto::ValueInfo &input) const {
+std::optional<TensorSpec> givenType(const proto::ValueInfo &input, const InputTypes &given) {
   std::optional<TensorSpec> spec = given.find(input.name());
   if (!spec)
     return std::nullopt;
@@ -81,16 +82,16 @@ std::optional<TensorSpec> InputTyper::narrowed(const proto::ValueInfo &input) co
   if (!fits || (given.isDeclared(input.name()) && element != spec->element))
     fail("input '{0}' is given the type {1}, but the model declares {2}; only the sizes that the "
          "model leaves open can be chosen",
-         input.name(), *spec, describe(declared));
+         input.name(), *spec, declaredTensor(input).type());
   return TensorSpec{element, spec->shape};
 }
 
 void InputTyper::note(const proto::ValueInfo &input) {
-  requireTensor(input);
+  about("input '" + input.name() + "'", [&] { requireTensorType(input.type()); });
   const auto &dimensions = input.type().tensor().shape().dim();
   for (const Dimension &dimension : dimensions)
     symbols.insert(dimension.param());
-  std::optional<TensorSpec> spec = narrowed(input);
+  std::optional<TensorSpec> spec = givenType(input, given);
   if (!spec)
     return;
   for (const Size &size : spec->shape)
@@ -108,7 +109,7 @@ Size InputTyper::freshSymbol(StringRef input, size_t axis) {
 }
 
 TensorSpec InputTyper::typeOf(const proto::ValueInfo &input) {
-  if (std::optional<TensorSpec> spec = narrowed(input))
+  if (std::optional<TensorSpec> spec = givenType(input, given))
     return *spec;
   const proto::Type::Dense &declared = input.type().tensor();
   if (!declared.elem_type() || !declared.has_shape())
@@ -127,8 +128,8 @@ TensorSpec InputTyper::typeOf(const proto::ValueInfo &input) {
   return spec;
 }
 
-std::vector<GraphInput> typeInputs(const proto::Graph &graph, const InputTypes &given,
-                                   SizeNames &sizes) {
+std::vector<const proto::ValueInfo *> passedInputs(const proto::Graph &graph,
+                                                   const InputTypes &given) {
   llvm::StringSet<> initialized;
   for (const proto::Tensor &tensor : graph.initializer())
     initialized.insert(tensor.name());
@@ -143,7 +144,12 @@ std::vector<GraphInput> typeInputs(const proto::Graph &graph, const InputTypes &
       passed.push_back(&input);
     }
   given.requireKnown(names);
+  return passed;
+}
 
+std::vector<GraphInput> typeInputs(const proto::Graph &graph, const InputTypes &given,
+                                   SizeNames &sizes) {
+  std::vector<const proto::ValueInfo *> passed = passedInputs(graph, given);
   InputTyper typer(given, sizes);
   for (const proto::ValueInfo *input : passed)
     typer.note(*input);

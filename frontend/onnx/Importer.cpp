@@ -4,6 +4,7 @@
 #include "frontend/onnx/Coverage.h"
 #include "frontend/onnx/GraphInputs.h"
 #include "frontend/onnx/LossyExport.h"
+#include "frontend/onnx/ModelFile.h"
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/Scope.h"
@@ -11,19 +12,6 @@
 using llvm::StringRef;
 
 namespace doppio::frontend::onnx {
-
-/// Consumes the file, so that the weights are in memory twice only while it is parsed.
-static proto::Model parse(std::unique_ptr<llvm::MemoryBuffer> file) {
-  StringRef bytes = file->getBuffer();
-  if (bytes.size() > INT32_MAX)
-    fail("an ONNX file holds at most 2 GB; save the model with external data");
-  proto::Model model;
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    fail("this is not a whole ONNX model: the file is truncated or damaged");
-  if (!model.has_graph())
-    fail("this is not a whole ONNX model: it has no graph");
-  return model;
-}
 
 static void warnOfNewerOpset(const proto::Model &model, const ImportOptions &options) {
   for (const proto::Opset &opset : model.opset_import())
@@ -39,16 +27,14 @@ static Schedule scheduleFor(const proto::Graph &graph, llvm::ArrayRef<StringRef>
   std::vector<StringRef> wanted(outputs);
   wanted.insert(wanted.end(), options.objectives.begin(), options.objectives.end());
   wanted.insert(wanted.end(), options.variables.begin(), options.variables.end());
-  Schedule schedule = Schedule::of(graph, wanted);
   auto require = [&](const auto &names, StringRef purpose) {
     for (StringRef name : names)
-      if (name.empty() || schedule.captured.contains(name))
-        fail("the model has no value named '{0}' to {1}", name, purpose);
+      requireValue(graph, name, purpose);
   };
   require(outputs, "return");
   require(options.objectives, "differentiate");
   require(options.variables, "take a gradient for");
-  return schedule;
+  return Schedule::of(graph, wanted);
 }
 
 namespace {
@@ -113,7 +99,7 @@ static SizeNames findEqualSizes(const Source &source) {
 mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
                                               std::unique_ptr<llvm::MemoryBuffer> file,
                                               const ImportOptions &options) {
-  proto::Model model = parse(std::move(file));
+  proto::Model model = parseModel(std::move(file));
   const proto::Graph &graph = model.graph();
   warnOfNewerOpset(model, options);
 

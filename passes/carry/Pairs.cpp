@@ -2,6 +2,7 @@
 
 #include "ir/Carry.h"
 #include "ir/Error.h"
+#include "ir/Suggestion.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -68,10 +69,10 @@ static SmallVector<CarryPair> matchesOf(StringRef text, const Names &names) {
   }
   if (!names.results.contains(likely.result))
     fail("--carry '{0}': the model has no result named '{1}'; it has {2}. To carry another value, "
-         "name it with --output",
-         text, likely.result, listOf(names.results));
-  fail("--carry '{0}': the model has no input named '{1}'; it has {2}", text, likely.input,
-       listOf(names.inputs));
+         "name it with --output{3}",
+         text, likely.result, listOf(names.results), didYouMean(likely.result, names.results));
+  fail("--carry '{0}': the model has no input named '{1}'; it has {2}{3}", text, likely.input,
+       listOf(names.inputs), didYouMean(likely.input, names.inputs));
 }
 
 SmallVector<CarryPair> resolvePairs(ModuleOp module, ArrayRef<std::string> texts) {

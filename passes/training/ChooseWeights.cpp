@@ -1,4 +1,5 @@
 #include "ir/Error.h"
+#include "ir/Suggestion.h"
 #include "passes/autodiff/Activity.h"
 #include "passes/training/Request.h"
 #include "llvm/Support/GlobPattern.h"
@@ -33,17 +34,23 @@ static bool isTrainable(WeightOp weight) {
          std::isfinite(largestMagnitude(weight));
 }
 
-/// A glob that matches a module matches all that is in it.
-static bool matches(const llvm::GlobPattern &glob, WeightOp weight) {
-  SmallVector<StringRef> names{weight.getName()};
+/// Its name, its scopes, and the modules around those: a glob that matches one matches all in it.
+static SmallVector<StringRef> namesOf(WeightOp weight) {
+  SmallVector<StringRef> whole{weight.getName()}, names;
   if (ArrayAttr scopes = weight.getScopesAttr())
-    llvm::append_range(names, scopes.getAsValueRange<StringAttr>());
-  for (StringRef name : names)
+    llvm::append_range(whole, scopes.getAsValueRange<StringAttr>());
+  for (StringRef name : whole)
     for (size_t end = name.size(); end != StringRef::npos && end > 0;
          end = name.find_last_of("./", end))
-      if (glob.match(name.take_front(end)))
-        return true;
-  return false;
+      names.push_back(name.take_front(end));
+  return names;
+}
+
+static std::string suggestName(StringRef glob, ArrayRef<WeightOp> weights) {
+  Suggestion suggestion(glob.rtrim("*./"));
+  for (WeightOp weight : weights)
+    suggestion.among(namesOf(weight));
+  return suggestion.str();
 }
 
 static DenseSet<Operation *> matching(ArrayRef<std::string> globs, StringRef flag,
@@ -53,11 +60,13 @@ static DenseSet<Operation *> matching(ArrayRef<std::string> globs, StringRef fla
     llvm::Expected<llvm::GlobPattern> glob = llvm::GlobPattern::create(text);
     if (!glob)
       fail("{0} '{1}': {2}", flag, text, llvm::toString(glob.takeError()));
-    auto found =
-        llvm::filter_to_vector(weights, [&](WeightOp weight) { return matches(*glob, weight); });
+    auto found = llvm::filter_to_vector(weights, [&](WeightOp weight) {
+      return llvm::any_of(namesOf(weight), [&](StringRef name) { return glob->match(name); });
+    });
     if (found.empty())
-      fail("{0} '{1}' matches no trainable weight; the first is '{2}', and the last '{3}'", flag,
-           text, WeightOp(weights.front()).getName(), WeightOp(weights.back()).getName());
+      fail("{0} '{1}' matches no trainable weight; the first is '{2}', and the last '{3}'{4}", flag,
+           text, WeightOp(weights.front()).getName(), WeightOp(weights.back()).getName(),
+           suggestName(text, weights));
     all.insert_range(found);
   }
   return all;

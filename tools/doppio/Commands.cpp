@@ -1,6 +1,8 @@
 #include "tools/doppio/Commands.h"
 
 #include "ir/Error.h"
+#include "tools/doppio/Text.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 
@@ -26,24 +28,36 @@ cl::SubCommand &opsCommand() {
   return command;
 }
 
-cl::OptionCategory &ownFlags() {
-  static cl::OptionCategory category("Options");
-  return category;
+std::vector<FlagInfo> &allFlags() {
+  static std::vector<FlagInfo> flags;
+  return flags;
+}
+
+/// A program that reads the messages gets the names in them as they are.
+static void printLines(const Twine &lines) {
+  std::string text = lines.str();
+  if (errs().is_displayed())
+    text = join(map_range(split(text, '\n'), printable), "\n");
+  errs() << text << '\n';
 }
 
 ExitStatus refuseCall(const cl::SubCommand &command, StringRef problem) {
-  errs() << "doppio " << command.getName() << ": " << problem << "\nSee 'doppio "
-         << command.getName() << " --help'.\n";
+  std::string call = StringRef(("doppio " + command.getName()).str()).rtrim().str();
+  printLines(call + ": " + problem + "\nSee '" + call + " --help'.");
   return kWrongCall;
+}
+
+void printMessage(StringRef file, StringRef severity, StringRef message) {
+  printLines(file + ": " + severity + ": " + message);
 }
 
 ExitStatus reportingErrors(StringRef file, function_ref<ExitStatus()> work) {
   try {
     return work();
   } catch (const ModelError &error) {
-    errs() << file << ": error: " << error.what() << '\n';
+    printMessage(file, "error", error.what());
   } catch (const std::bad_alloc &) {
-    errs() << file << ": error: there is not enough memory\n";
+    printMessage(file, "error", "there is not enough memory");
   }
   return kError;
 }

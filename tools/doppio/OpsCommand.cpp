@@ -1,7 +1,7 @@
 #include "frontend/Import.h"
 #include "frontend/Support.h"
 #include "tools/doppio/Commands.h"
-#include "llvm/Support/Format.h"
+#include "tools/doppio/Text.h"
 
 using namespace llvm;
 using doppio::frontend::Format;
@@ -11,14 +11,11 @@ using doppio::frontend::Support;
 namespace doppio {
 namespace {
 
-FlagOf<cl::opt<Format>, opsCommand>
-    onlyFormat("format", cl::desc("List only this format's operators"),
-               cl::values(clEnumValN(Format::Onnx, "onnx", "ONNX"),
-                          clEnumValN(Format::Caffe2, "caffe2", "Caffe2")));
+FlagOf<cl::opt<Format>, opsCommand> onlyFormat(
+    "format", cl::desc("Only the operators of this format"),
+    cl::values(clEnumValN(Format::Onnx, "onnx", ""), clEnumValN(Format::Caffe2, "caffe2", "")));
 FlagOf<cl::opt<bool>, opsCommand> markdown("markdown",
-                                           cl::desc("Print the page docs/operators.md"));
-
-using Row = std::array<std::string, 4>;
+                                           cl::desc("The tables in Markdown, as in the manual"));
 
 } // namespace
 
@@ -37,44 +34,35 @@ apply to whole models.
 | | refused | A gradient that would flow through it is an error. |
 )";
 
-static Row rowOf(const Support &op) {
+static TableRow rowOf(const Support &op) {
   const char *gradient = op.gradient == Gradient::Flows  ? "yes"
                          : op.gradient == Gradient::None ? "zero"
                                                          : "refused";
   return {op.name, op.limitations.empty() ? "yes" : "limited", gradient, op.limitations};
 }
 
-static void printMarkdown(StringRef title, ArrayRef<Row> rows) {
+static void printMarkdown(StringRef title, ArrayRef<TableRow> rows) {
   outs() << "\n## " << title << "\n\n";
-  for (const Row &row : rows) {
+  for (const TableRow &row : rows) {
     for (const std::string &cell : row)
       outs() << "| " << cell << (cell.empty() ? "" : " ");
     outs() << (&row == rows.begin() ? "|\n|---|---|---|---|\n" : "|\n");
   }
 }
 
-static void printColumns(StringRef title, ArrayRef<Row> rows) {
-  std::array<size_t, 4> widths{};
-  for (const Row &row : rows)
-    for (auto [width, cell] : zip(widths, row))
-      width = std::max(width, cell.size() + 2);
+static void printColumns(StringRef title, ArrayRef<TableRow> rows) {
   outs() << title << ": " << rows.size() - 1 << " operators\n\n";
-  for (const Row &row : rows) {
-    std::string line;
-    for (auto [width, cell] : zip(widths, row))
-      line += cell + std::string(width - cell.size(), ' ');
-    outs() << StringRef(line).rtrim() << '\n';
-  }
+  printTable(outs(), rows);
   outs() << '\n';
 }
 
-static void printTable(StringRef title, std::vector<Support> table) {
+static void printFormat(StringRef title, std::vector<Support> table) {
   // Operators of the default domain come first.
   auto key = [](const Support &op) {
     return std::pair(StringRef(op.name).contains('.'), StringRef(op.name));
   };
   sort(table, [&](const Support &a, const Support &b) { return key(a) < key(b); });
-  std::vector<Row> rows = {{"operator", "forward", "gradient", "limits"}};
+  std::vector<TableRow> rows = {{"operator", "forward", "gradient", "limits"}};
   append_range(rows, map_range(table, rowOf));
   (markdown ? printMarkdown : printColumns)(title, rows);
 }
@@ -86,15 +74,9 @@ ExitStatus runOpsCommand() {
   if (markdown)
     outs() << kIntroduction;
   if (isWanted(Format::Onnx))
-    printTable("ONNX", frontend::onnx::supportTable());
+    printFormat("ONNX", frontend::onnx::supportTable());
   if (isWanted(Format::Caffe2))
-    printTable("Caffe2", frontend::caffe2::supportTable());
-  outs().flush();
-  if (std::error_code error = outs().error()) {
-    outs().clear_error();
-    errs() << "doppio: cannot write the table: " << error.message() << '\n';
-    return kError;
-  }
+    printFormat("Caffe2", frontend::caffe2::supportTable());
   return kSuccess;
 }
 

@@ -1,8 +1,5 @@
-#include "Version.h"
-#include "mlir/IR/AsmState.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Support/Timing.h"
-#include "tools/doppio/Commands.h"
+#include "tools/doppio/Arguments.h"
+#include "tools/doppio/Debugging.h"
 #include "tools/driver/Stages.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -12,13 +9,33 @@
 using namespace llvm;
 using namespace doppio;
 
-static constexpr const char *kOverview = R"(An ahead-of-time compiler for neural nets.
-
-  doppio compile resnet50.onnx -o resnet50.so
-  doppio compile predict_net.pb --init init_net.pb --input 'data:f32[batch,3,224,224]' -o net.so
-  doppio compile resnet50.onnx --emit mlir --stop-after fuse -o -
-  doppio ops --format onnx
-)";
+static std::vector<Command> commands() {
+  return {
+      {compileCommand(),
+       runCompileCommand,
+       "MODEL -o OUTPUT [flags]",
+       "what to write",
+       {"doppio compile net.onnx -o net.so",
+        "doppio compile predict_net.pb --init init_net.pb --input 'x:f32[batch,1,28,28]' -o net.so",
+        "doppio compile net.onnx --loss-fn cross-entropy --optimizer adam -o train.so",
+        "doppio compile net.onnx --cpu x86-64-v3 --cpu x86-64-v2 --emit static -o net.a",
+        "doppio compile net.onnx --emit mlir --stop-after fuse -o -"}},
+      {inspectCommand(),
+       runInspectCommand,
+       "FILE [flags]",
+       "what to print",
+       {"doppio inspect net.onnx", "doppio inspect net.onnx --input 'x:f32[1,1,28,28]'",
+        "doppio inspect predict_net.pb --init init_net.pb --input 'x:f32[batch,1,28,28]'",
+        "doppio inspect net.so --json"}},
+      {verifyCommand(),
+       runVerifyCommand,
+       "MODEL [flags]",
+       "what to compare",
+       {"doppio verify net.onnx",
+        "doppio verify net.onnx --inputs in.npz --loss-fn cross-entropy --optimizer adam"}},
+      {opsCommand(), runOpsCommand, "[flags]", "what to print", {"doppio ops --format onnx"}},
+  };
+}
 
 int main(int argc, char **argv) {
   InitLLVM llvm(argc, argv);
@@ -26,23 +43,14 @@ int main(int argc, char **argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   setBugReportMsg("doppio: internal error. Please report it, with the command and the model.\n");
   driver::registerPassesAndStages();
-  mlir::registerAsmPrinterCLOptions();
-  mlir::registerPassManagerCLOptions();
-  mlir::registerDefaultTimingManagerCLOptions();
-  cl::HideUnrelatedOptions(ownFlags());
-  cl::SetVersionPrinter([](raw_ostream &os) { os << "doppio " << kVersion << '\n'; });
+  registerMlirFlags();
 
-  if (!cl::ParseCommandLineOptions(argc, argv, kOverview, &errs()))
-    return kWrongCall;
-  if (compileCommand())
-    return runCompileCommand();
-  if (inspectCommand())
-    return runInspectCommand();
-  if (verifyCommand())
-    return runVerifyCommand();
-  if (opsCommand())
-    return runOpsCommand();
-  errs() << "doppio: name a command, as in 'doppio compile model.onnx -o model.so'\n"
-            "See 'doppio --help'.\n";
-  return kWrongCall;
+  ExitStatus status = runCommandLine(SmallVector<const char *>(argv, argv + argc), commands());
+  outs().flush();
+  if (std::error_code error = outs().error()) {
+    outs().clear_error();
+    printMessage("doppio", "error", "cannot write to standard output: " + error.message());
+    return kError;
+  }
+  return status;
 }

@@ -1,0 +1,114 @@
+#include "frontend/caffe2/Summarize.h"
+
+#include "frontend/EntryBuilder.h"
+#include "frontend/Files.h"
+#include "frontend/caffe2/Differentiation.h"
+#include "frontend/caffe2/Interface.h"
+#include "frontend/caffe2/Operators.h"
+#include "frontend/caffe2/Registry.h"
+
+using namespace llvm;
+
+namespace doppio::frontend::caffe2 {
+
+/// Visits those that the file holds, in subnets too, and none that reading it has added.
+static void forEachOperator(const Net &net, function_ref<void(const Operator &)> visit) {
+  for (const Operator &op : net.operators) {
+    if (op.type != kStepType && op.type != kVariableType)
+      visit(op);
+    for (const Argument &argument : op.arguments)
+      for (const Net &subnet : argument.nets)
+        forEachOperator(subnet, visit);
+  }
+}
+
+/// Of the blobs that `init` leaves, as far as it can be imported. A blob without a tensor, such as
+/// a mutex, has no entry, and one whose operator fails has no type.
+static StringMap<std::optional<TensorSpec>> typesLeftBy(const Net &init, const Names &blobs) {
+  mlir::MLIRContext mlirContext(mlir::MLIRContext::Threading::DISABLED);
+  EntryBuilder entry(mlirContext);
+  Scope scope(entry.builder());
+  auto ignore = [](StringRef) {};
+  Context context{.phase = Phase::Init, .warn = ignore};
+  DenseSet<StringRef> failed;
+  LivePart live(init, blobs);
+  for (const LiveOperator &op : live.operators)
+    try {
+      requireSupported(op);
+      importOperator(op, scope, context);
+    } catch (const ModelError &) {
+      failed.insert_range(op.wanted);
+    }
+
+  StringMap<std::optional<TensorSpec>> types;
+  for (StringRef name : blobs)
+    if (failed.contains(name))
+      types[name] = std::nullopt;
+    else if (const auto *array = std::get_if<Array>(scope.find(name)))
+      types[name] = TensorSpec{array->element(), toShape(array->shape())};
+    else if (const auto *tensor = std::get_if<Tensor>(scope.find(name)))
+      types[name] = tensor->spec();
+  return types;
+}
+
+static void addWeights(const Net &init, Names weights, const Names &state, Summary &summary) {
+  weights.insert_range(state);
+  StringMap<std::optional<TensorSpec>> types = typesLeftBy(init, weights);
+  for (StringRef name : weights) {
+    if (!types.contains(name))
+      continue;
+    const std::optional<TensorSpec> &spec = types.at(name);
+    if (spec && isStatic(spec->shape))
+      summary.weights.add(toInts(spec->shape), 8 * bytesOf(spec->element));
+    else
+      summary.weights.add({0}, /*bits=*/0);
+    if (state.contains(name))
+      summary.state.push_back(Summary::Tensor::of(name, spec));
+  }
+}
+
+/// Nothing if the nets have no interface, for which the import gives the reason.
+static std::optional<Interface> findInterface(const Net &net, const Net &init,
+                                              const ImportOptions &options) {
+  try {
+    return Interface(net, init, options);
+  } catch (const ModelError &) {
+    // Then the fault may be the user's, and not the model's.
+    if (!options.inputs.empty() || !options.inputsLike.empty() || !options.outputs.empty())
+      throw;
+    return std::nullopt;
+  }
+}
+
+Summary summarize(const ModelFiles &files, const ImportOptions &options) {
+  StringRef content = files.model->getBuffer();
+  Net net = files.format == Format::Caffe2Plan ? parsePlan(content) : parseNet(content), init;
+  if (files.init)
+    about("--init " + options.init, [&] { init = parseNet(files.init->getBuffer()); });
+
+  Summary summary{.format = files.format};
+  forEachOperator(net, [&](const Operator &op) { ++summary.operators[op.type]; });
+  for (const Net *each : {&init, &net})
+    forEachOperator(*each, [&](const Operator &op) {
+      if (!Registry::get().find(op.type))
+        summary.unsupportedNodes[op.type].push_back(op.name);
+    });
+
+  // The import gives the warnings.
+  ImportOptions quiet = options;
+  quiet.warn = [](StringRef) {};
+  std::optional<Interface> interface = findInterface(net, init, quiet);
+  if (!interface) {
+    const Net &filler = onlyFills(net) ? net : init;
+    addWeights(filler, Dataflow(filler).written, {}, summary);
+    return summary;
+  }
+  for (const auto &[name, type] : interface->inputs)
+    summary.inputs.push_back(Summary::Tensor::of(name, type));
+  for (StringRef name : interface->outputs)
+    summary.results.push_back({name.str()});
+  addWeights(init, interface->weights, interface->state, summary);
+  return summary;
+}
+
+} // namespace doppio::frontend::caffe2

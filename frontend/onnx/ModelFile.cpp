@@ -1,0 +1,47 @@
+#include "frontend/onnx/ModelFile.h"
+
+#include "ir/Error.h"
+#include "ir/Suggestion.h"
+
+using llvm::StringRef;
+
+namespace doppio::frontend::onnx {
+
+proto::Model parseModel(std::unique_ptr<llvm::MemoryBuffer> file) {
+  StringRef bytes = file->getBuffer();
+  if (bytes.size() > INT32_MAX)
+    fail("an ONNX file holds at most 2 GB; save the model with external data");
+  proto::Model model;
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    fail("this is not a whole ONNX model: the file is truncated or damaged");
+  if (!model.has_graph())
+    fail("this is not a whole ONNX model: it has no graph");
+  return model;
+}
+
+static std::vector<StringRef> valueNames(const proto::Graph &graph) {
+  std::vector<StringRef> names;
+  for (const proto::ValueInfo &input : graph.input())
+    names.emplace_back(input.name());
+  for (const proto::Tensor &tensor : graph.initializer())
+    names.emplace_back(tensor.name());
+  for (const proto::SparseTensor &tensor : graph.sparse_initializer())
+    names.emplace_back(tensor.values().name());
+  for (const proto::Node &node : graph.node())
+    llvm::append_range(names, node.output());
+  return names;
+}
+
+void requireValue(const proto::Graph &graph, StringRef name, StringRef purpose) {
+  std::vector<StringRef> names = valueNames(graph);
+  if (!name.empty() && llvm::is_contained(names, name))
+    return;
+  auto node = llvm::find_if(graph.node(), [&](const proto::Node &each) {
+    return !name.empty() && each.name() == name && each.output_size() > 0;
+  });
+  fail("the model has no value named '{0}' to {1}{2}", name, purpose,
+       node == graph.node().end() ? didYouMean(name, names)
+                                  : "; the node of that name makes '" + node->output(0) + "'");
+}
+
+} // namespace doppio::frontend::onnx

@@ -1,0 +1,17 @@
+#ifndef DOPPIO_FRONTEND_ONNX_MODELFILE_H
+#define DOPPIO_FRONTEND_ONNX_MODELFILE_H
+
+#include "frontend/onnx/Model.pb.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace doppio::frontend::onnx {
+
+/// Consumes the file, so that the weights are in memory twice only while it is parsed.
+proto::Model parseModel(std::unique_ptr<llvm::MemoryBuffer> file);
+
+/// Throws unless `graph` itself defines `name`, which the user has given in order to `purpose` it.
+void requireValue(const proto::Graph &graph, llvm::StringRef name, llvm::StringRef purpose);
+
+} // namespace doppio::frontend::onnx
+
+#endif

@@ -1,0 +1,26 @@
+#ifndef DOPPIO_TOOLS_DOPPIO_TEXT_H
+#define DOPPIO_TOOLS_DOPPIO_TEXT_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+#include <vector>
+
+namespace llvm {
+class raw_ostream;
+} // namespace llvm
+
+namespace doppio {
+
+/// `text`, with `\xNN` for each byte that is not part of a character which a terminal shows.
+std::string printable(llvm::StringRef text);
+
+using TableRow = std::vector<std::string>;
+/// Prints the cells, made printable, in columns. The last cell of a row takes no part in their
+/// widths.
+void printTable(llvm::raw_ostream &os, llvm::ArrayRef<TableRow> rows, unsigned indent = 0);
+
+} // namespace doppio
+
+#endif
