@@ -1,6 +1,7 @@
 #include "passes/Rewriting.h"
 
 #include "ir/Error.h"
+#include "ir/Locations.h"
 #include "ir/Tiling.h"
 #include "ir/evaluator/Evaluator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -45,6 +46,44 @@ Operation *withResultTypes(Operation *op, TypeRange types) {
   return OpBuilder(op).create(state);
 }
 
+/// `root`, and the nearest of the operations that are dead once `replacement` has taken its place.
+static SmallVector<Operation *> absorbedBy(Value replacement, Operation *root) {
+  constexpr size_t kMostOperations = 32;
+  llvm::SmallSetVector<Operation *, 8> dead;
+  dead.insert(root);
+  for (size_t next = 0; next < dead.size() && dead.size() < kMostOperations; ++next)
+    for (Value operand : dead[next]->getOperands())
+      if (operand != replacement && operand.getDefiningOp<Primitive>() &&
+          llvm::all_of(operand.getUsers(), [&](Operation *user) { return dead.contains(user); }))
+        dead.insert(operand.getDefiningOp());
+  return llvm::to_vector(dead);
+}
+
+/// What a rule has built, which lies between `last` and `root`, gets the nodes whose work it takes
+/// over. Movements do no work, and constants belong to no node.
+static void inheritNodes(Operation *last, Operation *root, Value replacement) {
+  // Or a chain of rewrites would make ever longer lists.
+  constexpr size_t kMostNodes = 16;
+  SmallVector<Operation *> absorbed = absorbedBy(replacement, root);
+  llvm::erase_if(absorbed, [&](Operation *op) {
+    return op != root && (isMovement(op) || op->getNumOperands() == 0);
+  });
+  if (llvm::all_of(absorbed, [&](Operation *op) { return op->getLoc() == root->getLoc(); }))
+    return;
+  for (Operation *made = root->getPrevNode(); made != last; made = made->getPrevNode()) {
+    // A product that is rebuilt behind a transpose is still named as the product.
+    auto *same =
+        llvm::find_if(absorbed, [&](Operation *op) { return op->getName() == made->getName(); });
+    SmallVector<Location> locations{
+        same != absorbed.end() && !isElementwise(made) ? (*same)->getLoc() : made->getLoc()};
+    for (Operation *op : llvm::reverse(absorbed))
+      locations.push_back(op->getLoc());
+    if (Location merged = mergeLocations(root->getContext(), locations);
+        nodesOf(merged).size() <= kMostNodes)
+      made->setLoc(merged);
+  }
+}
+
 namespace {
 class RulePattern : public RewritePattern {
 public:
@@ -56,9 +95,12 @@ public:
       return failure();
     try {
       Builder builder(rewriter, op->getLoc());
+      Operation *last = op->getPrevNode();
       for (const Rules::Rule &rule : rules)
-        if (Tensor replacement = rule(op, builder)) {
-          rewriter.replaceOp(op, withTypeOf(replacement, op->getResult(0)).value());
+        if (Tensor made = rule(op, builder)) {
+          Value replacement = withTypeOf(made, op->getResult(0)).value();
+          inheritNodes(last, op, replacement);
+          rewriter.replaceOp(op, replacement);
           return success();
         }
     } catch (const ModelError &error) {

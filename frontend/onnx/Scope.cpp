@@ -195,8 +195,23 @@ Results Scope::importOperator(const proto::Node &source, Node &node) {
   return (*definition)(node);
 }
 
+/// As the exporter has recorded it, or else that of the node around this one.
+static std::string modulePathOf(const proto::Node &node, mlir::Location outside) {
+  if (!recordedScopes(node).empty())
+    return recordedScopes(node).size() > 1 ? moduleOf(node) : "";
+  // As in ": Net/fc: Linear/linear_1: aten.linear", where the traced call comes last.
+  for (const proto::Tensor::Entry &entry : node.metadata_props())
+    if (StringRef scopes = entry.value(); entry.key() == "namespace" && scopes.contains('/')) {
+      scopes = scopes.rsplit('/').first;
+      return scopes.substr(scopes.rfind('/') + 1).split(": ").first.str();
+    }
+  llvm::SmallVector<SourceNode> around = nodesOf(outside);
+  return around.empty() ? "" : around.front().modulePath.str();
+}
+
 void Scope::importNode(const proto::Node &source, const Schedule &schedule) {
-  mlir::Location location = nodeLocation(body.context(), qualifiedName(source), source.op_type());
+  mlir::Location location = nodeLocation(body.context(), qualifiedName(source), source.op_type(),
+                                         modulePathOf(source, body.location()));
   llvm::scope_exit restore([&, outside = body.location()] { body.setLocation(outside); });
   body.setLocation(location);
 

@@ -1,6 +1,7 @@
 #include "passes/attention/Scores.h"
 
 #include "ir/Gpu.h"
+#include "passes/Remarks.h"
 #include "passes/Rewriting.h"
 
 using namespace mlir;
@@ -69,14 +70,23 @@ std::optional<Scores> findScores(SoftmaxOp softmax) {
   // Less than this is done sooner than a loop is started.
   constexpr int64_t kFewestScores = 256;
   Shape shape = shapeOf(softmax);
-  if (shape.size() < 2 || !keepsRowsApart(softmax))
+  auto decline = [&](const char *reason, const auto &...arguments) {
+    remarkMissed(Decision::Attention, softmax, reason, arguments...);
     return std::nullopt;
+  };
+  if (shape.size() < 2 || !keepsRowsApart(softmax))
+    return decline("the softmax is not along the rows of a matrix");
   Scores scores{product(ArrayRef(shape).drop_back(2)), shape[shape.size() - 2], shape.back()};
   MatMulOp first = findProduct(softmax);
-  // With constant keys it is a classifier, whose weights are packed when compiling.
-  if (!first || willFold(first.getRhs()) || scores.heads == 0 || scores.keys == 1 ||
+  if (!first)
+    return decline("no matrix product leads to the softmax by work on single rows");
+  // Those are packed when compiling.
+  if (willFold(first.getRhs()))
+    return decline("the keys are constant, as a classifier's weights are");
+  if (scores.heads == 0 || scores.keys == 1 ||
       boundsOf(scores.queries * scores.keys).high < kFewestScores)
-    return std::nullopt;
+    return decline("{0} heads of {1} queries by {2} keys are too little work for a loop",
+                   scores.heads, scores.queries, scores.keys);
 
   SmallVector<Value> pending{first};
   while (!pending.empty()) {
@@ -91,13 +101,14 @@ std::optional<Scores> findScores(SoftmaxOp softmax) {
                    ? !llvm::all_of(user->getUses(),
                                    [&](OpOperand &next) { return addSink(scores, next, true); })
                    : !addSink(scores, use, false))
-        return std::nullopt;
+        return decline("the scores are needed whole by {0}", Named{user});
     }
   }
   auto isElsewhere = [&](const Sink &sink) { return sink.op->getBlock() != softmax->getBlock(); };
-  if (!scores.values.contains(softmax) || scores.sinks.empty() ||
-      llvm::any_of(scores.sinks, isElsewhere))
-    return std::nullopt;
+  if (!scores.values.contains(softmax) || scores.sinks.empty())
+    return decline("no matrix product reads the softmax of the scores");
+  if (llvm::any_of(scores.sinks, isElsewhere))
+    return decline("a product inside a loop or a branch reads the scores");
   llvm::sort(scores.sinks,
              [](const Sink &a, const Sink &b) { return a.op->isBeforeInBlock(b.op); });
   return scores;

@@ -1,7 +1,9 @@
 #include "ir/Gpu.h"
+#include "ir/Locations.h"
 #include "ir/Tiling.h"
 #include "ir/builder/Control.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 #include "passes/Rewriting.h"
 #include "passes/attention/Tiler.h"
 #include "passes/simplify/DeadCode.h"
@@ -70,8 +72,11 @@ static Tensors attend(Builder &builder, const Scores &scores, ArrayRef<Sink> sin
   return results;
 }
 
-static void tileGroup(const Scores &scores, ArrayRef<Sink> sinks) {
+static void tileGroup(SoftmaxOp softmax, const Scores &scores, ArrayRef<Sink> sinks) {
   Builder builder(sinks.front().op);
+  auto locations = llvm::map_to_vector(sinks, [](Sink sink) { return sink.op.getLoc(); });
+  locations.push_back(inPhase(softmax.getLoc(), phaseOf(builder.location())));
+  builder.setLocation(mergeLocations(builder.context(), locations));
   auto many = [&] { return attend(builder, scores, sinks, scores.queries); };
   auto few = [&] {
     return attend(builder, scores, sinks, min(scores.queries, Tiler::kFewQueries));
@@ -93,8 +98,11 @@ static void tileAttention(func::FuncOp entry) {
     std::optional<Scores> scores = done.contains(softmax) ? std::nullopt : findScores(softmax);
     if (!scores)
       continue;
+    remarkPassed(Decision::Attention, softmax,
+                 "{0} heads of {1} queries by {2} keys run in a parallel loop", scores->heads,
+                 scores->queries, scores->keys);
     for (ArrayRef<Sink> sinks = scores->sinks; !sinks.empty();)
-      tileGroup(*scores, takeGroup(sinks));
+      tileGroup(softmax, *scores, takeGroup(sinks));
     done.insert_range(scores->values);
   }
   eliminateDeadCode(entry);
@@ -103,8 +111,11 @@ static void tileAttention(func::FuncOp entry) {
 namespace {
 struct TileAttention : impl::TileAttentionBase<TileAttention> {
   void runOnOperation() override {
-    // A GPU does all heads at once.
-    if (!isForGpu(getOperation()) && failed(forEachEntry(getOperation(), tileAttention)))
+    if (isForGpu(getOperation()))
+      getOperation().walk([](SoftmaxOp op) {
+        remarkMissed(Decision::Attention, op, "a GPU does all heads at once");
+      });
+    else if (failed(forEachEntry(getOperation(), tileAttention)))
       signalPassFailure();
   }
 };

@@ -1,3 +1,4 @@
+#include "ir/Locations.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/autodiff/Activity.h"
@@ -59,9 +60,11 @@ static void splitIn(Block &block, GradOp end, Activity &activity) {
     if (uses.size() < 2)
       continue;
     OpBuilder builder(block.findAncestorOpInBlock(*uses.front().front()->getOwner()));
-    auto split =
-        SplitOp::create(builder, value.getLoc(), SmallVector<Type>(uses.size(), value.getType()),
-                        value, nameOf(value));
+    // The sum of the gradients of an input or a weight is put down to its first reader.
+    Location location = nodesOf(value.getLoc()).empty() ? uses.front().front()->getOwner()->getLoc()
+                                                        : value.getLoc();
+    auto split = SplitOp::create(builder, location, SmallVector<Type>(uses.size(), value.getType()),
+                                 value, nameOf(value));
     for (auto [copy, group] : llvm::zip(split.getResults(), uses)) {
       activity.insert(copy);
       for (OpOperand *use : group)

@@ -43,6 +43,8 @@ void ReverseWalk::sumUses(SplitOp split) {
 /// Where the region reads the values, its copy reads the results, so that a second derivative
 /// follows the custom gradient too.
 void ReverseWalk::applyCustom(CustomGradientOp op) {
+  op.getBody()->walk(
+      [](Operation *inner) { inner->setLoc(inPhase(inner->getLoc(), Phase::Backward)); });
   Cloner cloner;
   for (auto [value, result, seed] :
        llvm::zip(op.getValues(), op.getResults(), op.getBody()->getArguments())) {
@@ -58,7 +60,7 @@ void ReverseWalk::applyCustom(CustomGradientOp op) {
 void ReverseWalk::visit(Operation *op) {
   if (llvm::none_of(op->getResults(), [&](Value result) { return bool(find(result)); }))
     return;
-  builder.setLocation(op->getLoc());
+  builder.setLocation(inPhase(op->getLoc(), Phase::Backward));
   if (auto split = dyn_cast<SplitOp>(op))
     return sumUses(split);
   if (auto custom = dyn_cast<CustomGradientOp>(op))

@@ -108,6 +108,7 @@ BlockArgument Link::addArgument(int64_t outerAxis) {
 
 void Link::replaceInput(Value stored, int64_t outerAxis) {
   Builder builder(&entry.front().front());
+  builder.setLocation(input.getLoc());
   auto inModelOrder = [&](Value like) {
     Tensor x = retyped(builder.wrap(stored), toStoredOrder(specOf(like), outerAxis).shape);
     return (outerAxis ? moveAxis(x, 0, outerAxis) : x).value();

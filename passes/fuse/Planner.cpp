@@ -36,13 +36,21 @@ struct Read {
   /// Only under a condition or at positions that data chooses, which nothing is hoisted out of.
   bool guarded = false;
 
-  bool operator==(const Read &) const = default;
+  /// A member that reads it so, for remarks.
+  Operation *reader = nullptr;
+
+  bool operator==(const Read &other) const {
+    return std::tie(kernel, index, kind, guarded) ==
+           std::tie(other.kernel, other.index, other.kind, other.guarded);
+  }
 };
 
 struct Demand {
   SmallVector<Read, 1> reads;
   /// The earliest operation, other than through `reads`, that needs the value in memory.
   Operation *neededBy = nullptr;
+  /// What keeps a reshape of the value out of a kernel.
+  Boundary behindView;
 
   void needBy(Operation *op) {
     neededBy = neededBy && neededBy->isBeforeInBlock(op) ? neededBy : op;
@@ -56,10 +64,10 @@ public:
 private:
   void place(Operation *op, Demand demand);
   void placeMovement(Operation *op, Demand demand);
-  void startKernel(Operation *op);
+  void startKernel(Operation *op, Boundary boundary);
   bool startLibraryCall(Operation *op);
   void join(Operation *op, const Read &read);
-  void addRead(Value value, const Read &read);
+  void addRead(Value value, Read read);
 
   std::deque<KernelPlan> kernels;
   DenseMap<Value, Demand> demands;
@@ -145,23 +153,51 @@ static bool starvesGpu(Operation *reduction, const Read &read) {
          product(rootShape(read)).estimate() > kLongRow * results.estimate();
 }
 
-static bool canComputeIn(Operation *op, const Read &read) {
+static constexpr const char *kFull = "that kernel has as many operations as one may have";
+static constexpr const char *kFromMemory = "that kernel needs this operand in memory";
+
+static const char *obstacleToDriving(Operation *op, const Read &read) {
   Shape shape = shapeOf(op->getResult(0));
-  if (!hasRoom(read) || writesPieces(op) || recomputes(read))
-    return false;
-  if (drivesKernel(op))
-    return !read.kernel->hasProduct && !read.kernel->hasInnerLoops && isInOrder(read, shape) &&
-           !rootShape(read).empty() && shape.back() == rootShape(read).back();
-  if (!hasInnerLoops(op))
-    return !scattersBroadcast(op, read);
-  if (read.kernel->hasProduct || read.guarded || writesPieces(rootOf(read)) || !isPlain(read))
-    return false;
+  if (read.kernel->hasProduct)
+    return "that kernel has a product already";
+  if (read.kernel->hasInnerLoops)
+    return "that kernel has a reduction or a window, which cannot follow a product";
+  if (!isInOrder(read, shape) || rootShape(read).empty() || shape.back() != rootShape(read).back())
+    return "that kernel does not write its result in the product's own order";
+  return nullptr;
+}
+
+static const char *obstacleToInnerLoops(Operation *op, const Read &read) {
+  if (read.kernel->hasProduct)
+    return "a reduction or a window cannot share a kernel with a product";
+  if (read.guarded || writesPieces(rootOf(read)))
+    return "its loops would stand under a padding, a gather or a piece of that kernel's result";
+  if (isa<ReduceOp>(op) && isPlain(read) && starvesGpu(op, read))
+    return "too few blocks of the GPU would have work";
   // A reduction may also be hoisted out of the loops along which it is broadcast.
-  if (isa<ReduceOp>(op))
-    return !starvesGpu(op, read) && llvm::all_of(read.index, [&](const Size &i) {
-      return i == 0 || llvm::is_contained(read.kernel->index, i);
-    });
-  return isInOrder(read, shape);
+  auto isOwn = [&](const Size &i) { return i == 0 || llvm::is_contained(read.kernel->index, i); };
+  bool fits = isPlain(read) && (isa<ReduceOp>(op) ? llvm::all_of(read.index, isOwn)
+                                                  : isInOrder(read, shapeOf(op->getResult(0))));
+  return fits ? nullptr : "that kernel's loops do not follow the axes of its result";
+}
+
+/// Why `op` cannot be computed where it is read, or null.
+static const char *obstacleToComputing(Operation *op, const Read &read) {
+  if (writesPieces(op))
+    return "it writes its result piece by piece";
+  if (read.kind >= Read::Strided)
+    return kFromMemory;
+  if (!hasRoom(read))
+    return kFull;
+  if (recomputes(read))
+    return "that kernel would compute each element several times";
+  if (drivesKernel(op))
+    return obstacleToDriving(op, read);
+  if (hasInnerLoops(op))
+    return obstacleToInnerLoops(op, read);
+  return scattersBroadcast(op, read)
+             ? "behind a reshape, each lane would look up a broadcast operand"
+             : nullptr;
 }
 
 /// Whether neighbours along the last axis stay neighbours, with no condition between them.
@@ -182,27 +218,51 @@ static bool keepsRows(Operation *op) {
   return true;
 }
 
-static bool canMoveIn(Operation *op, const Read &read) {
-  if (isa<ReshapeOp>(op) && read.kind >= Read::Strided)
-    return false;
-  if (read.kind == Read::Dense || !hasRoom(read))
-    return false;
+/// Why the movement `op` cannot be part of the kernel's loads, or null.
+static const char *obstacleToMoving(Operation *op, const Read &read) {
+  if (read.kind == Read::Dense || (isa<ReshapeOp>(op) && read.kind >= Read::Strided))
+    return kFromMemory;
+  if (!hasRoom(read))
+    return kFull;
   if (read.kind == Read::Matrices)
-    return swapsLastAxes(op);
+    return swapsLastAxes(op) ? nullptr : "cuBLAS reads only dense or transposed matrices";
+  constexpr const char *kStrides =
+      "that kernel reads this operand by strides, which cannot express it";
   if (read.kind == Read::Strided)
-    return isa<TransposeOp, SliceOp, BroadcastOp>(op);
+    return isa<TransposeOp, SliceOp, BroadcastOp>(op) ? nullptr : kStrides;
   if (read.kind == Read::Rows)
-    return isa<TransposeOp, SliceOp>(op) && keepsRows(op);
-  // A scatter can work in place only if nothing else in its kernel reads the table.
+    return isa<TransposeOp, SliceOp>(op) && keepsRows(op) ? nullptr : kStrides;
   if (isa<GatherOp>(op) && isa<ScatterOp>(rootOf(read)))
-    return false;
+    return "a scatter works in place only if its kernel does not read the table";
   // Lanes can follow one side of a transpose, so it does not mix with work on the other.
   if (isa<TransposeOp>(op) && !keepsRows(op) &&
       !llvm::all_of(read.kernel->members, [](Operation *member) {
         return isMovement(member) || isa<ConstantOp>(member);
       }))
-    return false;
-  return read.kind == Read::Once || keepsRows(op);
+    return "it moves the last axis, so that kernel's arithmetic would load lane by lane";
+  return read.kind == Read::Once || keepsRows(op)
+             ? nullptr
+             : "it breaks up rows, and that kernel reads each element several times";
+}
+
+/// Why the kernel cannot write the value of `op` for the other readers, as one more result; or
+/// null.
+static const char *obstacleToSharing(Operation *op, const Read &read, Operation *neededBy) {
+  Shape shape = shapeOf(op->getResult(0));
+  if (shape != rootShape(read) || !isInOrder(read, shape))
+    return "others read it too, and that kernel's loops cannot write it for them";
+  if (read.kernel->results.size() == kMaxResults)
+    return "others read it too, and that kernel has as many results as one may have";
+  if (neededBy && !rootOf(read)->isBeforeInBlock(neededBy))
+    return "it is needed in memory before that kernel runs";
+  return nullptr;
+}
+
+/// For a value that no kernel reads as it is.
+static Boundary boundaryInMemory(const Demand &demand) {
+  if (!demand.behindView && isa_and_nonnull<LoopOp, IfOp>(demand.neededBy))
+    return {"no kernel reaches into a loop or a branch", demand.neededBy};
+  return demand.behindView;
 }
 
 /// One instruction on one tensor, such as `x - mean`, is done again by each reader: they would read
@@ -215,10 +275,14 @@ static bool isCheaperThanMemory(Operation *op, const Demand &demand) {
   auto large = llvm::filter_to_vector(op->getOperands(), isLarge);
   // Behind a product that has no other reader, the instruction is free.
   return large.size() == 1 && !large.front().hasOneUse() &&
-         llvm::all_of(demand.reads, [&](const Read &read) { return canComputeIn(op, read); });
+         llvm::all_of(demand.reads,
+                      [&](const Read &read) { return !obstacleToComputing(op, read); });
 }
 
-void Planner::addRead(Value value, const Read &read) {
+void Planner::addRead(Value value, Read read) {
+  // The latest to join reads it. A reshape tells less than what reads that.
+  if (Operation *member = read.kernel->members.back(); !read.reader || !isa<ReshapeOp>(member))
+    read.reader = member;
   SmallVector<Read, 1> &reads = demands[value].reads;
   if (!llvm::is_contained(reads, read))
     reads.push_back(read);
@@ -280,10 +344,13 @@ bool Planner::startLibraryCall(Operation *op) {
   return true;
 }
 
-void Planner::startKernel(Operation *op) {
-  if (startLibraryCall(op))
+void Planner::startKernel(Operation *op, Boundary boundary) {
+  if (startLibraryCall(op)) {
+    kernels.back().boundary = boundary;
     return;
+  }
   KernelPlan &kernel = kernels.emplace_back();
+  kernel.boundary = boundary;
   kernel.results.push_back(op);
   Shape index = variables.make(shapeOf(op->getResult(0)));
   if (!writesPieces(op))
@@ -294,19 +361,31 @@ void Planner::startKernel(Operation *op) {
 /// A movement costs nothing to repeat, so it joins all its readers, or else none.
 void Planner::placeMovement(Operation *op, Demand demand) {
   bool isCheap = !isa<GatherOp, PadOp>(op) && keepsRows(op);
-  bool allTakeIt = llvm::all_of(demand.reads, [&](const Read &read) {
-    return canMoveIn(op, read) && (isCheap || read.kind != Read::Once || !recomputes(read));
-  });
+  Boundary boundary;
+  for (const Read &read : demand.reads) {
+    const char *reason = obstacleToMoving(op, read);
+    if (!reason && !isCheap && read.kind == Read::Once && recomputes(read))
+      reason = "that kernel would look up each element several times";
+    if (!reason && !isCheap && demand.reads.size() > 2)
+      reason = "it breaks up rows, and is read in more than two ways";
+    if (reason)
+      boundary = {reason, read.reader};
+  }
   bool isView = isa<ReshapeOp, ConstantOp>(op);
-  if (!isView && (!allTakeIt || demand.neededBy || (!isCheap && demand.reads.size() > 2))) {
-    startKernel(op);
+  bool isWritten = boundary || demand.neededBy;
+  if (!boundary)
+    boundary = boundaryInMemory(demand);
+  if (!boundary && demand.neededBy && !demand.reads.empty())
+    boundary = {"it is needed in memory anyway", demand.reads.front().reader};
+  if (!isView && isWritten) {
+    startKernel(op, boundary);
     if (!isa<BroadcastOp>(op))
       return;
   }
   // A kernel has the value either as a member or as an input.
   SmallPtrSet<KernelPlan *, 4> needMemory;
   for (const Read &read : demand.reads)
-    if (!canMoveIn(op, read))
+    if (obstacleToMoving(op, read))
       needMemory.insert(read.kernel);
   for (const Read &read : demand.reads) {
     if (needMemory.contains(read.kernel))
@@ -314,8 +393,11 @@ void Planner::placeMovement(Operation *op, Demand demand) {
     else
       join(op, read);
   }
-  if (isa<ReshapeOp>(op) && demand.neededBy)
-    demands[op->getOperand(0)].needBy(op);
+  if (isa<ReshapeOp>(op) && demand.neededBy) {
+    Demand &source = demands[op->getOperand(0)];
+    source.needBy(op);
+    source.behindView = boundary;
+  }
 }
 
 void Planner::place(Operation *op, Demand demand) {
@@ -327,12 +409,14 @@ void Planner::place(Operation *op, Demand demand) {
   if (isa<IotaOp, SizesOp>(op) || (isMovement(op) && !writesPieces(op)))
     return placeMovement(op, std::move(demand));
   if (isLibraryProduct(op))
-    return startKernel(op);
+    return startKernel(op, demand.reads.empty()
+                               ? boundaryInMemory(demand)
+                               : Boundary{"cuBLAS computes it", demand.reads.back().reader});
   if (isa<MatMulOp, ConvTransposeOp, ConvFilterOp, WeightOp, StopGradientOp>(op) ||
       (isa<ConvOp>(op) && !isDepthwise(cast<ConvOp>(op))))
     fail("{0} has no kernel; run the stages before 'fuse' first", op->getName());
   if (demand.reads.empty())
-    return startKernel(op);
+    return startKernel(op, boundaryInMemory(demand));
   if (isCheaperThanMemory(op, demand)) {
     for (const Read &read : demand.reads)
       join(op, read);
@@ -343,17 +427,16 @@ void Planner::place(Operation *op, Demand demand) {
     return rootOf(a)->isBeforeInBlock(rootOf(b));
   });
   auto isInFirst = [&](const Read &read) { return read.kernel == first.kernel; };
-  if (llvm::count_if(demand.reads, isInFirst) > 1 || !canComputeIn(op, first))
-    return startKernel(op);
-  if (demand.reads.size() > 1 || demand.neededBy) {
-    // The earliest reader can write the value for the others, as one more result.
-    Shape shape = shapeOf(op->getResult(0));
-    if (shape != rootShape(first) || !isInOrder(first, shape) ||
-        first.kernel->results.size() == kMaxResults ||
-        (demand.neededBy && !rootOf(first)->isBeforeInBlock(demand.neededBy)))
-      return startKernel(op);
+  bool isShared = demand.reads.size() > 1 || demand.neededBy;
+  const char *reason = obstacleToComputing(op, first);
+  if (!reason && llvm::count_if(demand.reads, isInFirst) > 1)
+    reason = "that kernel reads it at several indices, and would compute it for each";
+  if (!reason && isShared)
+    reason = obstacleToSharing(op, first, demand.neededBy);
+  if (reason)
+    return startKernel(op, {reason, first.reader});
+  if (isShared)
     first.kernel->results.push_back(op);
-  }
   join(op, first);
 }
 

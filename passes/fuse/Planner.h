@@ -7,6 +7,16 @@
 
 namespace doppio {
 
+/// Why a value is not computed in the kernel that reads it.
+struct Boundary {
+  /// Null if nothing stands in the way.
+  const char *reason = nullptr;
+  /// The operation that reads it.
+  mlir::Operation *reader = nullptr;
+
+  explicit operator bool() const { return reason; }
+};
+
 struct KernelPlan {
   /// Latest first. The first is the root, at whose place the kernel runs. A movement may be a
   /// member of several kernels.
@@ -18,6 +28,8 @@ struct KernelPlan {
   bool hasProduct = false;
   /// Whether it has loops beside those over the root's shape.
   bool hasInnerLoops = false;
+  /// Why the root has not joined a later kernel, if one reads it.
+  Boundary boundary;
 };
 
 /// Decides which operations of a block share a kernel. Kernels come latest first. Reshapes and

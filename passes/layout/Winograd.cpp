@@ -6,6 +6,7 @@
 #include "ir/Margins.h"
 #include "ir/Tiling.h"
 #include "passes/Passes.h"
+#include "passes/Remarks.h"
 #include "passes/Rewriting.h"
 #include "passes/layout/Bilinear.h"
 #include "passes/layout/Panels.h"
@@ -39,27 +40,48 @@ struct Algorithm {
   }
 };
 
+struct Choice {
+  Convolution conv;
+  Algorithm algorithm;
+};
+
 /// Where the filter comes from or goes to.
 enum class Filter : uint8_t { Constant, Variable, Gradient };
 
 } // namespace
 
+/// Why there are no tiles for `op`, whatever they would cost; or null.
 template <typename Op>
-static std::optional<Convolution> describe(Op op, Value filter, Value output) {
+static const char *findObstacle(Op op, Value filter) {
+  Ints window = toInts(shapeOf(filter));
+  if (isForGpu(op))
+    return "tiles are for CPUs only";
+  if (elementOf(filter) != Element::F32)
+    return "its elements are not f32";
+  if (op.getGroups() != 1)
+    return "it has several groups";
+  if (op.getStrides().size() > 2)
+    return "it has more than two spatial axes";
+  if (product(toShape(op.getDilations())) != 1)
+    return "it is dilated";
+  if (llvm::is_contained(window, 0))
+    return "its filter is empty";
+  for (auto [taps, stride] : llvm::zip(window, op.getStrides()))
+    if (taps > kMostTileSide || stride > kMostTileSide)
+      return "its window or its stride is larger than any tile";
+  return nullptr;
+}
+
+template <typename Op>
+static Convolution describe(Op op, Value filter, Value output) {
   Ints window = toInts(shapeOf(filter));
   size_t axes = op.getStrides().size();
-  if (isForGpu(op) || elementOf(filter) != Element::F32 || op.getGroups() != 1 || axes > 2 ||
-      product(toShape(op.getDilations())) != 1 || llvm::is_contained(window, 0))
-    return std::nullopt;
   auto [input, before] = Unpadded::of(op.getInput());
   SmallVector<ConvolutionAxis, 2> all(2 - axes, {1, 1, 1, 1, 0});
-  for (auto [axis, stride] : llvm::enumerate(op.getStrides())) {
-    if (window[axis] > kMostTileSide || stride > kMostTileSide)
-      return std::nullopt;
+  for (auto [axis, stride] : llvm::enumerate(op.getStrides()))
     all.push_back({shapeOf(input)[axis + 1], shapeOf(output)[axis + 1], window[axis], stride,
                    before[axis + 1]});
-  }
-  return Convolution{input, shapeOf(input).front(), all[0], all[1], window[axes], window.back()};
+  return {input, shapeOf(input).front(), all[0], all[1], window[axes], window.back()};
 }
 
 namespace {
@@ -101,12 +123,13 @@ struct Costs {
 };
 } // namespace
 
-/// Nothing, unless one is clearly faster than the plain sum. A mapped filter is larger, so a larger
-/// tile must gain a little more.
-static std::optional<Algorithm> choose(const Convolution &conv, Filter filter, CpuAttr cpu) {
-  constexpr double kLeastGain = 1.15, kPriceOfGrowth = 0.08;
+/// The cheapest, and how many times as fast as the plain sum it is. A mapped filter is larger, so a
+/// larger tile must gain a little more.
+static std::pair<std::optional<Algorithm>, double> findBest(const Convolution &conv, Filter filter,
+                                                            CpuAttr cpu) {
+  constexpr double kPriceOfGrowth = 0.08;
   Costs costs(conv, filter, cpu);
-  double least = costs.direct() / kLeastGain;
+  double least = INFINITY;
   std::optional<Algorithm> best;
   for (const Bilinear &down : algorithmsFor(conv.down))
     for (const Bilinear &across : algorithmsFor(conv.across)) {
@@ -119,7 +142,44 @@ static std::optional<Algorithm> choose(const Convolution &conv, Filter filter, C
         best = candidate;
       }
     }
-  return best;
+  return {best, costs.direct() / least};
+}
+
+/// Nothing, unless an algorithm is clearly faster than the plain sum. With `explainsRefusal`, a
+/// remark says why there is none.
+template <typename Op>
+static std::optional<Choice> choose(Op op, bool explainsRefusal = false) {
+  constexpr double kLeastGain = 1.15;
+  Value filter = op, output = op;
+  Filter kind = Filter::Gradient;
+  if constexpr (std::is_same_v<Op, ConvOp>) {
+    filter = op.getFilter();
+    kind = willFold(filter) ? Filter::Constant : Filter::Variable;
+  } else {
+    output = op.getOutput();
+  }
+  StringRef subject = kind == Filter::Gradient ? "the filter's gradient" : "the convolution";
+  auto decline = [&](const char *text, const auto &...arguments) {
+    if (explainsRefusal)
+      remarkMissed(Decision::Winograd, op, text, subject, arguments...);
+    return std::nullopt;
+  };
+  if (const char *obstacle = findObstacle(op, filter))
+    return decline("{0} stays a plain sum: {1}", obstacle);
+  Convolution conv = describe(op, filter, output);
+  auto [best, gain] = findBest(conv, kind, targetOf(op));
+  if (!best)
+    return decline("{0} stays a plain sum: no tile for its window is accurate enough");
+  std::string tile = llvm::formatv("F({0}x{1}, {2}x{3})", best->down.outputs(),
+                                   best->across.outputs(), conv.down.taps, conv.across.taps);
+  if (gain <= kLeastGain)
+    return decline("{0} stays a plain sum: the best tile, {1}, is estimated at "
+                   "{2:F2} times its speed, and needs {3:F2}",
+                   tile, gain, kLeastGain);
+  remarkPassed(Decision::Winograd, op,
+               "{0} runs as {1}, estimated at {2:F2} times the plain sum's speed", subject, tile,
+               gain);
+  return Choice{conv, *best};
 }
 
 static Tensor toTiles(const Tensor &image, const Matrix &down, const Matrix &across,
@@ -165,46 +225,43 @@ static Tensor multiply(const Tensor &lhs, const Tensor &panels, int64_t width, i
 }
 
 static Tensor convolve(ConvOp op, Builder &builder) {
-  std::optional<Convolution> conv = describe(op, op.getFilter(), op);
-  Filter kind = willFold(op.getFilter()) ? Filter::Constant : Filter::Variable;
-  std::optional<Algorithm> algorithm = conv ? choose(*conv, kind, targetOf(op)) : std::nullopt;
-  if (!algorithm)
+  std::optional<Choice> choice = choose(op);
+  if (!choice)
     return {};
-  const auto &[down, across] = *algorithm;
-  Tensor x = mapInput(builder, *conv, *algorithm);
-  int64_t width = choosePanelWidth(targetOf(op), x.element(), x.size(1), conv->filters);
+  const auto &[conv, algorithm] = *choice;
+  const auto &[down, across] = algorithm;
+  Tensor x = mapInput(builder, conv, algorithm);
+  int64_t width = choosePanelWidth(targetOf(op), x.element(), x.size(1), conv.filters);
   // The filter is cut into panels first, while it is small.
   Tensor cut = moveAxis(cutColumns(builder.wrap(op.getFilter()), width), -2, -3);
   Size perTap = product(ArrayRef(cut.spec().shape).take_back(3));
-  Tensor panels = toTiles(reshape(cut, {conv->down.taps, conv->across.taps, perTap}), down.filter,
+  Tensor panels = toTiles(reshape(cut, {conv.down.taps, conv.across.taps, perTap}), down.filter,
                           across.filter, {1, 1}, {1, 1});
-  Shape tiles = algorithm->tilesOf(*conv);
-  Tensor products = retyped(multiply(x, panels, width, conv->filters),
-                            {x.size(0), conv->batch, tiles[0], tiles[1], conv->filters});
-  return withTypeOf(
-      fromTiles(products, down.output, across.output,
-                {conv->batch, conv->down.outputs, conv->across.outputs, conv->filters}),
-      op);
+  Shape tiles = algorithm.tilesOf(conv);
+  Tensor products = retyped(multiply(x, panels, width, conv.filters),
+                            {x.size(0), conv.batch, tiles[0], tiles[1], conv.filters});
+  return withTypeOf(fromTiles(products, down.output, across.output,
+                              {conv.batch, conv.down.outputs, conv.across.outputs, conv.filters}),
+                    op);
 }
 
 static Tensor correlate(ConvFilterOp op, Builder &builder) {
-  std::optional<Convolution> conv = describe(op, op, op.getOutput());
-  std::optional<Algorithm> algorithm =
-      conv ? choose(*conv, Filter::Gradient, targetOf(op)) : std::nullopt;
-  if (!algorithm)
+  std::optional<Choice> choice = choose(op);
+  if (!choice)
     return {};
-  const auto &[down, across] = *algorithm;
-  Tensor x = transposeMatrix(mapInput(builder, *conv, *algorithm));
-  int64_t width = choosePanelWidth(targetOf(op), x.element(), conv->channels, conv->filters);
+  const auto &[conv, algorithm] = *choice;
+  const auto &[down, across] = algorithm;
+  Tensor x = transposeMatrix(mapInput(builder, conv, algorithm));
+  int64_t width = choosePanelWidth(targetOf(op), x.element(), conv.channels, conv.filters);
   Tensor y = retyped(builder.wrap(op.getOutput()),
-                     {conv->batch, conv->down.outputs, conv->across.outputs, conv->filters});
+                     {conv.batch, conv.down.outputs, conv.across.outputs, conv.filters});
   Tensor panels = toTiles(moveAxis(cutColumns(y, width), -2, 0), down.output.transposed(),
-                          across.output.transposed(), algorithm->tilesOf(*conv),
+                          across.output.transposed(), algorithm.tilesOf(conv),
                           {down.outputs(), across.outputs()});
-  Size perTap = Size(conv->channels) * conv->filters;
-  Tensor products = reshape(multiply(x, panels, width, conv->filters), {x.size(0), 1, 1, perTap});
+  Size perTap = Size(conv.channels) * conv.filters;
+  Tensor products = reshape(multiply(x, panels, width, conv.filters), {x.size(0), 1, 1, perTap});
   return withTypeOf(fromTiles(products, down.filter.transposed(), across.filter.transposed(),
-                              {conv->down.taps, conv->across.taps, perTap}),
+                              {conv.down.taps, conv.across.taps, perTap}),
                     op);
 }
 
@@ -215,6 +272,15 @@ struct Winograd : impl::WinogradBase<Winograd> {
     rules.add(convolve);
     rules.add(correlate);
     if (failed(rules.apply(getOperation())))
+      return signalPassFailure();
+    // The rules may try an operation several times, so refusals are explained afterwards.
+    auto explain = [](func::FuncOp entry) {
+      entry.walk([](Operation *op) {
+        TypeSwitch<Operation *>(op).Case<ConvOp, ConvFilterOp>(
+            [](auto left) { choose(left, /*explainsRefusal=*/true); });
+      });
+    };
+    if (wantsRemarks(getOperation()) && failed(forEachEntry(getOperation(), explain)))
       signalPassFailure();
   }
 };

@@ -28,6 +28,7 @@ void sinkSummedProducts(LoopOp loop) {
   Builder inside(loop.getYield());
   SmallVector<unsigned> sums;
   SmallVector<Value> factors;
+  SmallVector<Location> locations;
   for (BlockArgument total : loop.getBody()->getArguments()) {
     SmallVector<OpOperand *> terms;
     findTerms(loop.getYield()->getOpOperand(total.getArgNumber()), terms);
@@ -44,6 +45,8 @@ void sinkSummedProducts(LoopOp loop) {
           mentions(shapeOf(value), inner))
         continue;
       sums.push_back(total.getArgNumber());
+      locations.push_back(product.getLoc());
+      inside.setLocation(product.getLoc());
       factors.append({transposeMatrix(inside.wrap(product.getLhs())).value(), product.getRhs()});
       term->set(Builder(product).full(shapeOf(total), 0, elementOf(total)).value());
     }
@@ -55,6 +58,7 @@ void sinkSummedProducts(LoopOp loop) {
   Builder outside(loop->getNextNode());
   ValueRange joined = loop.getResults().take_back(factors.size());
   for (auto [number, which] : llvm::enumerate(sums)) {
+    outside.setLocation(locations[number]);
     Value rest = loop.getResult(which);
     Tensor product = matmul(transposeMatrix(outside.wrap(joined[2 * number])),
                             outside.wrap(joined[2 * number + 1]));

@@ -51,6 +51,7 @@ static void mergePieces(LoopOp loop) {
     if (same == result || result.use_empty())
       continue;
     Builder builder(loop->getNextNode());
+    builder.setLocation(loop.getLoc());
     result.replaceAllUsesWith(withTypeOf(builder.wrap(same), result).value());
   }
 }

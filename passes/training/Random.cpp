@@ -30,6 +30,7 @@ void expandRandom(func::FuncOp entry, int64_t seed) {
   if (draws.empty())
     return;
   Builder start(&entry.front().front());
+  start.setLocation(draws.front().getLoc());
   auto state = [&](StringRef name, int64_t value) {
     return readState(start, name,
                      Array::ofInts(Element::I64, {}, value).toAttribute(entry.getContext()));

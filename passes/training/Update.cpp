@@ -1,4 +1,5 @@
 #include "ir/Error.h"
+#include "ir/Locations.h"
 #include "ir/Storage.h"
 #include "ir/Symbols.h"
 #include "ir/Tiling.h"
@@ -156,7 +157,14 @@ static void addUpdates(func::FuncOp entry, const UpdateOptions &options) {
 
   Optimizer optimizer(options);
   Builder builder(&block.front());
-  builder.setLocation(entry.getLoc());
+  auto workOn = [&](StringRef name, StringRef work) {
+    builder.setLocation(inPhase(nodeLocation(entry.getContext(), name, work), Phase::Update));
+  };
+  SymbolTable states(entry->getParentOp());
+  auto workOnWeight = [&](OptimizeOp op) {
+    workOn(states.lookup<StateOp>(op.getState()).getName(), options.optimizer);
+  };
+  workOn("optimizer", options.optimizer);
   Tensor rate = readState(
       builder, "optimizer.learning_rate",
       Array::ofFloats(Element::F32, {}, optimizer.initialRate()).toAttribute(entry.getContext()));
@@ -167,14 +175,19 @@ static void addUpdates(func::FuncOp entry, const UpdateOptions &options) {
   optimizer.begin(convert(rate, Element::F64), convert(step, Element::F64));
   Operation *earliest = builder.opBuilder().getInsertionPoint()->getPrevNode();
 
-  if (options.dataParallel)
+  if (options.dataParallel) {
+    workOn("gradients", "all-reduce");
     averageOverRanks(builder, gradients);
-  else if (optimizer.leavesIdleRows())
-    for (Gradient &gradient : gradients)
+  } else if (optimizer.leavesIdleRows()) {
+    for (Gradient &gradient : gradients) {
+      workOnWeight(gradient.op);
       keepSparse(builder, gradient);
+    }
+  }
   if (!std::isnan(options.clipNorm)) {
     if (options.clipNorm <= 0)
       fail("--clip-norm must be positive");
+    workOn("gradients", "clip-norm");
     clip(builder, gradients, options.clipNorm);
   }
 
@@ -191,7 +204,7 @@ static void addUpdates(func::FuncOp entry, const UpdateOptions &options) {
     builder.opBuilder().setInsertionPointAfter(
         later(later(earliest, readers.lookup(gradient.op.getStateAttr())),
               gradient.values.getDefiningOp()));
-    builder.setLocation(gradient.op.getLoc());
+    workOnWeight(gradient.op);
     update(builder, optimizer, gradient);
   }
   for (Gradient &gradient : gradients)

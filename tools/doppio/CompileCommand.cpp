@@ -1,9 +1,9 @@
 #include "ir/Error.h"
 #include "tools/doppio/Commands.h"
+#include "tools/doppio/Debugging.h"
 #include "tools/doppio/ModelFlags.h"
 #include "tools/doppio/Progress.h"
 #include "tools/driver/Compile.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 using doppio::driver::Emit;
@@ -33,7 +33,10 @@ Text depfile("depfile", cl::value_desc("file"),
 Text stopAfter("stop-after", cl::value_desc("stage"),
                cl::desc("With --emit mlir or svg: the last stage to run (default: buffers)"));
 Switch keepWeights("keep-weights",
-                   cl::desc("With --emit mlir: print the weights, so that the IR compiles"));
+                   cl::desc("Print IR with its weights and locations, so that it compiles"));
+GroupedFlag<FlagGroup::Debugging, cl::opt<std::string>, compileCommand>
+    dumpStages("dump-stages", cl::value_desc("folder"),
+               cl::desc("Also write the IR after each stage into this folder"));
 
 } // namespace
 
@@ -42,20 +45,24 @@ static std::string findWrongCall() {
   if (std::string problem = findWrongModelFlags(); !problem.empty())
     return problem;
   if (output.empty())
-    return "name the output with -o";
+    return "name the output file with -o (--output names a value to return)";
   if (isLibrary(emit) && output == "-")
     return "a library cannot be printed; name a file with -o, or choose text with --emit";
   if (emit != Emit::Mlir && emit != Emit::Svg && !stopAfter.empty())
     return "--stop-after needs --emit mlir or --emit svg";
-  if (emit != Emit::Mlir && keepWeights)
-    return "--keep-weights needs --emit mlir";
+  if (emit != Emit::Mlir && dumpStages.empty() && !printsBetweenPasses() && keepWeights)
+    return "--keep-weights needs --emit mlir or --dump-stages";
+  if (dumpStages.getNumOccurrences() && dumpStages.empty())
+    return "--dump-stages needs the name of a folder";
   if (!depfile.empty() && (output == "-" || depfile == output))
     return "--depfile needs -o to name a file, and another than its own";
-  if (!stopAfter.empty() && !driver::findStage(stopAfter))
-    return "there is no stage '" + stopAfter + "'; the stages are " +
-           join(map_range(driver::stages(), [](const driver::Stage &stage) { return stage.name; }),
-                ", ");
-  return "";
+  try {
+    if (!stopAfter.empty())
+      driver::stageNamed(stopAfter);
+  } catch (const ModelError &error) {
+    return error.what();
+  }
+  return findWrongRemarkFlags();
 }
 
 static driver::CompileOptions readOptions() {
@@ -67,11 +74,7 @@ static driver::CompileOptions readOptions() {
   if (!stopAfter.empty())
     options.stopAfter = stopAfter;
   options.keepWeights = keepWeights;
-  options.instrument = [](mlir::PassManager &passes) {
-    if (mlir::failed(mlir::applyPassManagerCLOptions(passes)))
-      fail("MLIR's debugging flags do not fit together");
-    mlir::applyDefaultTimingPassManagerCLOptions(passes);
-  };
+  options.dumpFolder = dumpStages;
   return options;
 }
 
@@ -81,6 +84,7 @@ ExitStatus runCompileCommand() {
   driver::CompileOptions options = readOptions();
   return reportingErrors(options.source.model, [&] {
     Progress progress(options);
+    Debugging debugging(options);
     driver::compile(options);
     return kSuccess;
   });

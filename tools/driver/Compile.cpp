@@ -4,6 +4,7 @@
 #include "codegen/library/MachineCode.h"
 #include "tools/driver/Header.h"
 #include "tools/driver/Library.h"
+#include "tools/driver/Listing.h"
 #include "tools/driver/MakeRule.h"
 #include "tools/driver/OutputFile.h"
 #include "tools/driver/Pipeline.h"
@@ -14,26 +15,21 @@ using namespace mlir;
 
 namespace doppio::driver {
 
-static void writeText(ModuleOp module, StringRef name, const CompileOptions &options) {
+static std::string textOf(ModuleOp module, StringRef name, const CompileOptions &options) {
+  if (options.emit == Emit::Mlir)
+    return listing(module, options.keepWeights);
+  if (options.emit == Emit::Svg)
+    return drawSvg(module);
+  if (options.emit == Emit::Ptx)
+    return codegen::takePtx(module).text;
+  options.progress("machine code", 0.5);
   SmallString<0> text;
   llvm::raw_svector_ostream os(text);
-  if (options.emit == Emit::Mlir) {
-    OpPrintingFlags flags;
-    module->print(os, options.keepWeights ? flags : flags.elideLargeResourceString(0));
-    os << '\n';
-  } else if (options.emit == Emit::Svg) {
-    os << drawSvg(module);
-  } else if (options.emit == Emit::Ptx) {
-    os << codegen::takePtx(module).text;
-  } else {
-    codegen::writeMachineCode(module, name,
-                              options.emit == Emit::LlvmIr ? codegen::CodeFormat::LlvmIr
-                                                           : codegen::CodeFormat::Assembly,
-                              os);
-  }
-  OutputFile file(options.output);
-  file.write(text);
-  file.commit();
+  codegen::writeMachineCode(module, name,
+                            options.emit == Emit::LlvmIr ? codegen::CodeFormat::LlvmIr
+                                                         : codegen::CodeFormat::Assembly,
+                            os);
+  return std::string(text);
 }
 
 static void writeOutput(const CompileOptions &options) {
@@ -49,7 +45,11 @@ static void writeOutput(const CompileOptions &options) {
   pipeline.runThrough(options.emit == Emit::Mlir || options.emit == Emit::Svg
                           ? StringRef(options.stopAfter)
                           : StringRef(stages().back().name));
-  writeText(pipeline.module(), name, options);
+  std::string text = textOf(pipeline.module(), name, options);
+  options.progress("", 1);
+  OutputFile file(options.output);
+  file.write(text);
+  file.commit();
 }
 
 void compile(CompileOptions options) {

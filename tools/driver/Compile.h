@@ -19,9 +19,8 @@ struct CompileOptions : PipelineOptions {
   /// If not empty: where to write a rule for make, which lists the files that were read.
   std::string depfile;
   Emit emit = Emit::SharedLibrary;
-  /// With Emit::Mlir: the last stage to run, and whether to print the weights.
+  /// With Emit::Mlir and Emit::Svg: the last stage to run.
   std::string stopAfter = "buffers";
-  bool keepWeights = false;
 };
 
 /// Throws ModelError, and then has changed no file.

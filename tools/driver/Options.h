@@ -13,6 +13,11 @@ struct CudaOptions {
   bool isDeterministic = false;
 };
 
+/// Regular expressions for the categories of remarks to report. An empty one matches none.
+struct RemarkFilters {
+  std::string all, passed, missed;
+};
+
 /// Which model to read, and what the stages make of it.
 struct PipelineOptions {
   /// Its objectives and variables follow from `stages`.
@@ -33,7 +38,15 @@ struct PipelineOptions {
 
   /// Checks the IR after every pass, and not only after the import.
   bool verifyEach = false;
-  /// Called before each stage runs, to add instrumentation.
+  /// If not empty: a folder that gets the IR after each stage.
+  std::string dumpFolder;
+  /// Whether printed IR holds the weights.
+  bool keepWeights = false;
+  RemarkFilters remarks;
+  /// Called after each stage that runs. It may edit the module.
+  std::function<void(llvm::StringRef stage, mlir::ModuleOp)> afterStage = [](llvm::StringRef,
+                                                                             mlir::ModuleOp) {};
+  /// Called before passes run, to add instrumentation.
   std::function<void(mlir::PassManager &)> instrument = [](mlir::PassManager &) {};
 };
 

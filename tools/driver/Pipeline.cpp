@@ -6,32 +6,49 @@
 #include "ir/Error.h"
 #include "ir/Locations.h"
 #include "passes/carry/Pairs.h"
-#include "llvm/ADT/StringExtras.h"
+#include "tools/driver/Listing.h"
+#include "tools/driver/OutputFile.h"
+#include "tools/driver/Recipe.h"
+#include "tools/driver/Remarks.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 
 namespace doppio::driver {
 
-/// On the module: the last stage that has run, so that printed IR compiles on from there.
-static constexpr llvm::StringLiteral kStageAttribute = "net.stage";
+namespace {
+/// All stages share a pass manager, so that MLIR's flags report on them together and number their
+/// dumps in one sequence. This stands between them.
+class EndOfStage : public PassWrapper<EndOfStage, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(EndOfStage)
 
-static const Stage &stageNamed(StringRef name) {
-  if (const Stage *stage = findStage(name))
-    return *stage;
-  fail("there is no stage '{0}'; the stages are {1}", name,
-       llvm::join(llvm::map_range(stages(), [](const Stage &stage) { return stage.name; }), ", "));
-}
+  EndOfStage(const Stage &stage, std::function<void()> work)
+      : name(("end-of-" + stage.name).str()), work(std::move(work)) {}
 
-static std::vector<std::string> objectivesOf(const PipelineOptions &options) {
-  const EntriesOptions &entries = options.stages.entries;
-  std::vector<std::string> names(entries.losses.begin(), entries.losses.end());
-  llvm::append_range(names, entries.seeded);
-  return names;
-}
+  StringRef getName() const override { return name; }
+  StringRef getArgument() const override { return name; }
+
+  void runOnOperation() override {
+    try {
+      work();
+      markAllAnalysesPreserved();
+    } catch (const ModelError &error) {
+      emitError(getOperation().getLoc(), error.what());
+      signalPassFailure();
+    }
+  }
+
+private:
+  std::string name;
+  std::function<void()> work;
+};
+} // namespace
 
 static frontend::ImportOptions importOptions(const PipelineOptions &options) {
   frontend::ImportOptions source = options.source;
-  source.objectives = objectivesOf(options);
+  llvm::append_range(source.objectives, options.stages.entries.losses);
+  llvm::append_range(source.objectives, options.stages.entries.seeded);
   llvm::append_range(source.variables, options.stages.entries.variables);
   source.trains = options.stages.entries.trains;
   return source;
@@ -51,6 +68,8 @@ Pipeline::Pipeline(const PipelineOptions &options, StringRef cpuName) : options(
   context.appendDialectRegistry(registry);
   context.loadDialect<net::NetDialect>();
   context.printOpOnDiagnostic(false);
+  prepareListings(context);
+  enableRemarks(context, options);
   net::CpuAttr cpu = codegen::describeCpu(
       &context, options.triple,
       options.cuda && cpuName.empty() ? codegen::baselineCpu(options.triple) : cpuName);
@@ -63,6 +82,10 @@ Pipeline::Pipeline(const PipelineOptions &options, StringRef cpuName) : options(
 
   options.progress("import", 0);
   ir = frontend::importModel(context, importOptions(options));
+  recordOptions(module(), options.stages);
+  if (options.keepsDenormals && !module()->hasAttr(kDenormalsAttribute) &&
+      &lastStage() >= &stageNamed("kernels"))
+    fail("this IR is past the stage 'kernels', so it is too late to change --keep-denormals");
   if (options.keepsDenormals)
     keepDenormals(module());
   Attribute given = module()->getAttr(net::kTargetAttribute);
@@ -74,6 +97,28 @@ Pipeline::Pipeline(const PipelineOptions &options, StringRef cpuName) : options(
     gpu->attachTo(module());
   else if (gpu && Gpu::of(module()) != gpu)
     fail("this IR is already laid out for another target");
+
+  if (options.dumpFolder.empty())
+    return;
+  dumpFolder = options.dumpFolder + (options.cpus.size() > 1 ? "/" + cpuName.str() : "");
+  if (std::error_code error = llvm::sys::fs::create_directories(dumpFolder))
+    fail("cannot make the folder '{0}': {1}", dumpFolder, error.message());
+  if (&lastStage() == stages().begin())
+    dump();
+}
+
+const Stage &Pipeline::lastStage() { return stageOf(module()); }
+
+void Pipeline::dump() {
+  const Stage &stage = lastStage();
+  std::string path =
+      llvm::formatv("{0}/{1,0+2}-{2}.mlir", dumpFolder, &stage - stages().begin(), stage.name);
+  if (&stage == stages().begin() && llvm::sys::fs::equivalent(path, options.source.model))
+    return;
+  OutputFile::requireDifferent(path, options.source.model);
+  OutputFile file(path);
+  file.write(listing(module(), options.keepWeights));
+  file.commit();
 }
 
 void Pipeline::runThrough(StringRef stageName) {
@@ -88,27 +133,37 @@ void Pipeline::runThrough(StringRef stageName) {
     else if (errors.empty())
       errors = message;
   });
-  auto done = module()->getAttrOfType<StringAttr>(kStageAttribute);
-  const Stage *stage = &stageNamed(done ? done.getValue() : "import");
-  if (stage > &last)
+  const Stage &done = lastStage();
+  if (&done > &last)
     fail("this IR is already past the stage '{0}'", last.name);
-  if (stage != stages().begin() && !objectivesOf(options).empty())
-    fail("this IR is past the stage 'entries', so nothing more can be differentiated in it");
-  if (stage != stages().begin() && !options.stages.carry.pairs.empty())
-    fail("this IR is past the stage 'entries', so nothing more can be carried in it");
-  if (stage < &last)
-    markCarriedResults(module(), options.stages.carry.pairs);
-  while (stage++ < &last) {
-    options.progress(stage->name, static_cast<double>(stage - stages().begin()) /
-                                      static_cast<double>(2 * stages().size()));
-    PassManager passes(&context);
-    passes.enableVerifier(options.verifyEach);
-    options.instrument(passes);
-    stage->addPasses(passes, options.stages);
-    if (failed(passes.run(module())))
-      fail("{0}", errors);
-    module()->setAttr(kStageAttribute, StringAttr::get(&context, stage->name));
+  if (&done == &last)
+    return;
+  StageOptions recorded = optionsOf(module());
+  if (&done == stages().begin())
+    markCarriedResults(module(), recorded.carry.pairs);
+
+  auto announce = [&](const Stage &stage) {
+    options.progress(stage.name, static_cast<double>(&stage - stages().begin()) /
+                                     static_cast<double>(2 * stages().size()));
+  };
+  PassManager passes(&context);
+  passes.enableVerifier(options.verifyEach);
+  options.instrument(passes);
+  ArrayRef<Stage> pending(&done + 1, &last + 1);
+  for (const Stage &stage : pending) {
+    stage.addPasses(passes, recorded);
+    passes.addPass(std::make_unique<EndOfStage>(stage, [&] {
+      recordStage(module(), stage);
+      options.afterStage(stage.name, module());
+      if (!dumpFolder.empty())
+        dump();
+      if (&stage != &last)
+        announce(*std::next(&stage));
+    }));
   }
+  announce(pending.front());
+  if (failed(passes.run(module())))
+    fail("{0}", errors);
 }
 
 } // namespace doppio::driver

@@ -14,11 +14,16 @@ public:
   explicit Pipeline(const PipelineOptions &options);
 
   mlir::ModuleOp module() { return *ir; }
+  /// The stage that has run last.
+  const Stage &lastStage();
   /// Runs the stages that have not run yet, up to and with this one.
   void runThrough(llvm::StringRef stageName);
 
 private:
+  void dump();
+
   const PipelineOptions &options;
+  std::string dumpFolder;
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> ir;
 };

@@ -1,8 +1,12 @@
 #include "tools/driver/Stages.h"
 
 #include "codegen/Passes.h"
+#include "ir/Error.h"
 #include "ir/Ops.h"
+#include "ir/Suggestion.h"
 #include "mlir/Transforms/Passes.h"
+#include "tools/driver/Recipe.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -55,7 +59,7 @@ static void addLayout(Passes passes, Options options) {
   passes.addPass(createTileAttention());
   passes.addPass(createDecompose());
   passes.addPass(createSimplify());
-  if (options.winograd)
+  if (!options.noWinograd)
     passes.addPass(createWinograd());
   passes.addPass(createPackWeights());
   passes.addPass(createHoistInvariants());
@@ -98,10 +102,13 @@ ArrayRef<Stage> stages() {
   return kStages;
 }
 
-const Stage *findStage(StringRef name) {
-  const Stage *found =
-      llvm::find_if(stages(), [&](const Stage &stage) { return stage.name == name; });
-  return found == stages().end() ? nullptr : found;
+const Stage &stageNamed(StringRef name) {
+  for (const Stage &stage : stages())
+    if (stage.name == name)
+      return stage;
+  auto names = llvm::map_to_vector(stages(), [](const Stage &stage) { return stage.name; });
+  fail("there is no stage '{0}'; the stages are {1}{2}", name, llvm::join(names, ", "),
+       didYouMean(name, names));
 }
 
 void registerDialects(DialectRegistry &registry) {
@@ -109,14 +116,52 @@ void registerDialects(DialectRegistry &registry) {
   codegen::registerDialects(registry);
 }
 
+namespace {
+/// A pass, since only the module tells which options its pipeline has.
+class WholeStage : public PassWrapper<WholeStage, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WholeStage)
+
+  explicit WholeStage(const Stage &stage) : stage(stage), argument(("stage-" + stage.name).str()) {}
+
+  StringRef getArgument() const override { return argument; }
+  StringRef getDescription() const override { return stage.summary; }
+  void getDependentDialects(DialectRegistry &registry) const override {
+    pipeline({}).getDependentDialects(registry);
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    try {
+      OpPassManager passes = pipeline(optionsOf(module));
+      if (failed(runPipeline(passes, module)))
+        return signalPassFailure();
+      recordStage(module, stage);
+    } catch (const ModelError &error) {
+      emitError(module.getLoc(), error.what());
+      signalPassFailure();
+    }
+  }
+
+private:
+  OpPassManager pipeline(Options options) const {
+    OpPassManager passes(ModuleOp::getOperationName());
+    stage.addPasses(passes, options);
+    return passes;
+  }
+
+  const Stage &stage;
+  std::string argument;
+};
+} // namespace
+
 void registerPassesAndStages() {
   registerDoppioPasses();
   codegen::registerCodegenPasses();
   registerCanonicalizerPass();
   registerCSEPass();
   for (const Stage &stage : stages().drop_front())
-    PassPipelineRegistration<>(("stage-" + stage.name).str(), stage.summary,
-                               [&stage](Passes passes) { stage.addPasses(passes, {}); });
+    registerPass([&stage] { return std::make_unique<WholeStage>(stage); });
 }
 
 } // namespace doppio::driver

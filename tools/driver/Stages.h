@@ -15,7 +15,7 @@ struct StageOptions {
   Saving saving = Saving::All;
   std::string unroll = "auto";
   CarryOptions carry;
-  bool winograd = true;
+  bool noWinograd = false;
 };
 
 struct Stage {
@@ -25,12 +25,12 @@ struct Stage {
 
 /// In the order in which they run. The first, `import`, has no passes.
 llvm::ArrayRef<Stage> stages();
-/// Null if there is none of that name.
-const Stage *findStage(llvm::StringRef name);
+/// Throws ModelError if there is none of that name.
+const Stage &stageNamed(llvm::StringRef name);
 
 /// All that any stage's IR may hold.
 void registerDialects(mlir::DialectRegistry &registry);
-/// Each pass by its name, and each stage as the pipeline `stage-NAME`.
+/// Each pass by its name, and each stage as `stage-NAME`, with the options that its module records.
 void registerPassesAndStages();
 
 } // namespace doppio::driver
