@@ -86,3 +86,9 @@ doppio_status doppio_rt_check_cpu(const doppio_rt_program *program, doppio_error
     doppio_rt_append(error, "; compile it on this machine, or choose another CPU with --cpu");
   return status;
 }
+
+const doppio_rt_program *doppio_rt_choose_program(const doppio_rt_program *program) {
+  while (program->fallback && doppio_rt_check_cpu(program, NULL) != DOPPIO_OK)
+    program = program->fallback;
+  return program;
+}

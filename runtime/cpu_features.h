@@ -9,4 +9,7 @@
 /* A feature that cpu_features.def does not list counts as missing. */
 doppio_status doppio_rt_check_cpu(const doppio_rt_program *program, doppio_error *error);
 
+/* The first of `program` and its fallbacks that this machine can run, or else the last. */
+const doppio_rt_program *doppio_rt_choose_program(const doppio_rt_program *program);
+
 #endif

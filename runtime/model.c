@@ -3,6 +3,7 @@
 #include "runtime/call.h"
 #include "runtime/carried.h"
 #include "runtime/checkpoint.h"
+#include "runtime/cpu_features.h"
 #include "runtime/error.h"
 #include "runtime/instance.h"
 #include "runtime/state.h"
@@ -119,8 +120,12 @@ static const doppio_functions functions = {
     .get_state_sizes = doppio_rt_get_state_sizes,
 };
 
+/* A constructor could run after one of the application's that calls this. Threads that race here
+ * make the same choice. */
 const doppio_model *doppio_rt_model(void) {
-  static const doppio_model model = {&functions, &doppio_rt_this_program};
+  static doppio_model model = {&functions};
+  if (!model.program)
+    model.program = doppio_rt_choose_program(&doppio_rt_this_program);
   return &model;
 }
 

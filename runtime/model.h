@@ -7,8 +7,8 @@
 #include "runtime/program.h"
 
 struct doppio_model {
-  const doppio_functions *functions; /* first, as the public header says */
-  const doppio_rt_program *program;
+  const doppio_functions *functions;        /* first, as the public header says */
+  const doppio_rt_program *_Atomic program; /* chosen before anyone has the handle */
 };
 
 doppio_status doppio_rt_find_entry(const doppio_rt_program *program, const char *name,

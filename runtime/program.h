@@ -38,6 +38,7 @@ typedef struct doppio_rt_frame {
   void *threads; /* opaque to generated code, which hands it to doppio_rt_parallel */
   void *call;    /* likewise, for the functions below that take it */
   void *scratch; /* the threads' arenas; in a turn of doppio_rt_run_turns, this thread's */
+  void *watch;   /* null unless the call is observed; for doppio_rt_lap */
 } doppio_rt_frame;
 
 /* Both are multiples of the alignment. */
@@ -89,6 +90,8 @@ typedef struct doppio_rt_program {
   int64_t weight_bytes;
   int64_t cold_bytes; /* they start with first states and tables, of which a call reads little */
   int64_t keeps_denormals;
+  /* Null, or the same model for a machine that lacks some of those features. */
+  const struct doppio_rt_program *fallback;
 } doppio_rt_program;
 
 /* Does tasks [begin, end) of a kernel. The result does not depend on how the tasks are divided. */
@@ -105,7 +108,7 @@ typedef struct doppio_rt_operand {
 
 #pragma GCC visibility push(hidden)
 
-/* Generated. */
+/* Generated. An instance may run one of its fallbacks instead. */
 extern const doppio_rt_program doppio_rt_this_program;
 
 extern const struct doppio_rt_carrier doppio_rt_the_carrier;
@@ -129,6 +132,10 @@ void doppio_rt_parallel_directed(void *threads, doppio_rt_kernel kernel, void *a
 const char *doppio_rt_run_turns(const doppio_rt_frame *frame,
                                 const char *(*body)(const doppio_rt_frame *), int64_t count,
                                 int64_t turn_symbol, int64_t num_symbols, int64_t scratch_bytes);
+
+/* Tells the observer of the step that has run since the last lap. `label` is the step's name,
+ * followed by its nodes, both as in doppio_step. */
+void doppio_rt_lap(void *watch, const char *label, int64_t flops);
 
 /* Memory whose size data decides. Makes the instance's slot of that number hold at least `bytes`,
  * aligned as the arena is, and keeps its content. Slots grow geometrically. Null on failure, and

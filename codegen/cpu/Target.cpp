@@ -1,11 +1,13 @@
 #include "codegen/cpu/Target.h"
 
 #include "ir/Error.h"
+#include "ir/Suggestion.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
 #include "llvm/TargetParser/X86TargetParser.h"
 
+#include <map>
 #include <unistd.h>
 
 using namespace llvm;
@@ -26,10 +28,14 @@ static ArrayRef<StringLiteral> checkableFeatures(const Triple &triple) {
 }
 
 static StringMap<bool> featuresOfX86(StringRef name) {
+  SmallVector<StringRef> known = {"native"};
+  X86::fillValidCPUArchList(known, /*Only64Bit=*/true);
   if (X86::parseArchX86(name, /*Only64Bit=*/true) == X86::CK_None)
     fail("'{0}' is not a known x86-64 CPU; some that are: x86-64-v2, x86-64-v3, x86-64-v4, "
          "haswell, skylake-avx512, znver3{1}",
-         name, AArch64::parseCpu(name) ? ". For AArch64, add --triple aarch64-linux-gnu" : "");
+         name,
+         AArch64::parseCpu(name) ? ". For AArch64, add --triple aarch64-linux-gnu"
+                                 : didYouMean(name, known));
   SmallVector<StringRef> listed;
   X86::getFeaturesForCPU(name, listed);
   StringMap<bool> features;
@@ -42,10 +48,12 @@ static StringMap<bool> featuresOfX86(StringRef name) {
 
 static StringMap<bool> featuresOfArm(StringRef name) {
   std::optional<AArch64::CpuInfo> cpu = AArch64::parseCpu(name);
+  SmallVector<StringRef> known;
+  AArch64::fillValidCPUArchList(known);
   if (!cpu)
     fail("'{0}' is not a known AArch64 CPU; some that are: generic, cortex-a72, cortex-a76, "
-         "neoverse-n1, neoverse-v2, apple-m1",
-         name);
+         "neoverse-n1, neoverse-v2, apple-m1{1}",
+         name, didYouMean(name, known));
   AArch64::ExtensionSet extensions;
   extensions.addCPUDefaults(*cpu);
   std::vector<StringRef> listed;
@@ -95,6 +103,22 @@ net::CpuAttr describeCpu(mlir::MLIRContext *context, StringRef tripleName, Strin
   int64_t registers = triple.isAArch64() || vectorBytes == 64 ? 32 : 16;
   return net::CpuAttr::get(context, triple.str(), name, join(features, ","), vectorBytes, registers,
                            cacheBytesOf(name, isHost));
+}
+
+std::vector<std::string> bestCpusFirst(StringRef triple, ArrayRef<std::string> names) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  context.loadDialect<net::NetDialect>();
+  auto rankOf = [&](StringRef name) {
+    net::CpuAttr cpu = describeCpu(&context, triple, name);
+    return std::tuple(-cpu.getVectorBytes(), -std::ssize(featuresOf(cpu)), cpu.getFeatures());
+  };
+  std::map<decltype(rankOf("")), std::string> ranked;
+  for (const std::string &name : names)
+    if (StringRef other = ranked.emplace(rankOf(name), name).first->second; other != name)
+      fail("a library cannot choose between the CPUs '{0}' and '{1}', since it would use the same "
+           "features of both; give one of them",
+           other, name);
+  return {make_second_range(ranked).begin(), make_second_range(ranked).end()};
 }
 
 net::CpuAttr withWideVectors(net::CpuAttr cpu) {

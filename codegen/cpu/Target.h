@@ -9,6 +9,10 @@ namespace doppio::codegen {
 /// architecture's default is its baseline. Throws on an unknown or unsupported one.
 net::CpuAttr describeCpu(mlir::MLIRContext *context, llvm::StringRef triple, llvm::StringRef name);
 
+/// `names` without repeats, and sorted: wider vectors come first, and then more features. Throws if
+/// a library could not tell two of them apart.
+std::vector<std::string> bestCpusFirst(llvm::StringRef triple, llvm::ArrayRef<std::string> names);
+
 /// The name of the CPU whose code runs on all of `triple`. Throws if that is unsupported.
 llvm::StringRef baselineCpu(llvm::StringRef triple);
 

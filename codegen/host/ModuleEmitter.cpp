@@ -1,6 +1,7 @@
 #include "codegen/host/EntryEmitter.h"
 #include "ir/Carry.h"
 #include "ir/Error.h"
+#include "ir/Storage.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -48,6 +49,15 @@ static void listCarried(Manifest &manifest, ArrayRef<CarriedTensor> carried) {
   manifest.carried = std::move(list);
 }
 
+static Size bytesPerThread(func::FuncOp entry) {
+  std::optional<Size> most;
+  entry.walk([&](LoopOp loop) {
+    if (loop.getParallel())
+      most = most ? max(*most, arenaBytesOf(loop)) : arenaBytesOf(loop);
+  });
+  return most.value_or(0);
+}
+
 static void emitEntry(func::FuncOp entry, Manifest &manifest, DeviceMaker deviceFor) {
   if (!entry.getBody().hasOneBlock())
     fail("the function '{0}' must have one block", entry.getName());
@@ -63,7 +73,9 @@ static void emitEntry(func::FuncOp entry, Manifest &manifest, DeviceMaker device
       .run = emitRun(functions, *deviceFor(functions, entry), entry, manifest).getName().str(),
       .firstSizes =
           carried.empty() ? "" : emitFirstSizes(functions, entry, carried).getName().str(),
-      .appends = llvm::map_to_vector(carried, [](const CarriedTensor &x) { return x.isAppended; })};
+      .appends = llvm::map_to_vector(carried, [](const CarriedTensor &x) { return x.isAppended; }),
+      .arenaBytes = arenaBytesOf(entry),
+      .bytesPerThread = bytesPerThread(entry)};
   manifest.entries.push_back(std::move(described));
 }
 

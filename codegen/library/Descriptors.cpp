@@ -4,7 +4,6 @@
 #include "codegen/cpu/Target.h"
 #include "ir/Denormals.h"
 #include "ir/Error.h"
-#include "ir/Symbols.h"
 #include "ir/Tiling.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -65,12 +64,6 @@ int64_t typeCode(Element element) {
   return isFloat(element) ? 2 : isUnsigned(element);
 }
 
-static std::string nameOf(const Size &size) {
-  Size shown = withoutTwins(size);
-  const Atom *atom = shown.asAtom();
-  return atom && atom->kind == Atom::Symbol ? atom->name : shown.str();
-}
-
 void Tables::appendTensor(Fields &fields, StringRef name, mlir::Type type,
                           ArrayRef<std::string> symbols, Constant *initial) {
   TensorSpec spec = TensorSpec::of(type);
@@ -79,7 +72,7 @@ void Tables::appendTensor(Fields &fields, StringRef name, mlir::Type type,
     const Atom *atom = size.asAtom();
     bool isSymbol = atom && atom->kind == Atom::Symbol;
     sizes.push_back(number(size.isStatic() ? size.value() : -1));
-    sizeNames.push_back(size.isStatic() ? null() : text(nameOf(size)));
+    sizeNames.push_back(size.isStatic() ? null() : text(shownName(size)));
     bound.push_back(number(isSymbol ? find(symbols, atom->name) - symbols.begin() : -1));
   }
   fields.append({text(name), number(typeCode(spec.element)), number(8 * bytesOf(spec.element)),
@@ -121,8 +114,12 @@ void addDeviceCode(Module &module, const Ptx &ptx) {
   code->setLinkage(GlobalValue::ExternalLinkage);
 }
 
-void addDescriptors(Module &module, const Manifest &manifest, mlir::ModuleOp source,
-                    StringRef name) {
+static std::string programSymbol(size_t variant) {
+  return variant == 0 ? "doppio_rt_this_program" : "doppio_rt_fallback" + std::to_string(variant);
+}
+
+void addDescriptors(Module &module, const Manifest &manifest, mlir::ModuleOp source, StringRef name,
+                    Variant variant) {
   net::CpuAttr cpu = targetOf(source);
   Tables tables(module);
   Fields entries, states, outerAxes;
@@ -139,16 +136,19 @@ void addDescriptors(Module &module, const Manifest &manifest, mlir::ModuleOp sou
   SmallVector<StringRef> features = featuresOf(cpu);
   Constant *carrier =
       manifest.carried.empty() ? tables.null() : tables.external("doppio_rt_the_carrier");
+  size_t next = variant.index + 1;
+  Constant *fallback = next < variant.count ? tables.external(programSymbol(next)) : tables.null();
   GlobalVariable *program = tables.table(
       {tables.text(name), tables.text(kVersion), tables.text(cpu.getName()), tables.count(features),
        tables.texts(features), tables.count(manifest.entries), tables.table(entries),
        tables.number(std::ssize(manifest.states) + std::ssize(manifest.carried)),
        tables.table(states), tables.count(manifest.carried), tables.table(outerAxes), carrier,
        tables.weight(0), tables.number(manifest.weightBytes), tables.number(manifest.coldBytes),
-       tables.number(source->hasAttr(kDenormalsAttribute))});
-  program->setName("doppio_rt_this_program");
+       tables.number(source->hasAttr(kDenormalsAttribute)), fallback});
+  program->setName(programSymbol(variant.index));
   program->setLinkage(GlobalValue::ExternalLinkage);
-  addModelFunction(module, name);
+  if (variant.index == 0)
+    addModelFunction(module, name);
   for (GlobalValue &value : module.global_values())
     if (value.getName().starts_with("doppio_rt_"))
       value.setVisibility(GlobalValue::HiddenVisibility);

@@ -10,14 +10,20 @@ class Module;
 
 namespace doppio::codegen {
 
+/// Which of a library's modules, one for each CPU, in the order in which it tries them.
+struct Variant {
+  size_t index = 0, count = 1;
+};
+
 /// DLPack's.
 int64_t typeCode(Element element);
 
 /// Adds the table of runtime/cuda/commands.h. It comes before the others.
 void addDeviceCode(llvm::Module &module, const Ptx &ptx);
-/// Adds the tables of runtime/program.h, and the function `NAME_model`. `name` is a C identifier.
+/// Adds the tables of runtime/program.h, and to the first variant the function `NAME_model`.
+/// `name` is a C identifier.
 void addDescriptors(llvm::Module &module, const Manifest &manifest, mlir::ModuleOp source,
-                    llvm::StringRef name);
+                    llvm::StringRef name, Variant variant);
 
 } // namespace doppio::codegen
 

@@ -1,105 +1,126 @@
 #include "codegen/library/Link.h"
 
-#include "codegen/library/MachineCode.h"
-#include "codegen/library/WeightsObject.h"
+#include "codegen/library/WeightsSection.h"
 #include "ir/Error.h"
-#include "ir/Gpu.h"
-#include "ir/Tiling.h"
 #include "lld/Common/Driver.h"
 #include "runtime/Embedded.h"
+#include "llvm/ObjCopy/ConfigManager.h"
+#include "llvm/ObjCopy/ObjCopy.h"
+#include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Signals.h"
-#include "llvm/TargetParser/Triple.h"
+
+#include <deque>
 
 LLD_HAS_DRIVER(elf)
-
-#include <malloc.h>
 
 using namespace llvm;
 
 namespace doppio::codegen {
 
-namespace {
-/// The linker's inputs, in a folder that goes away with this object.
-class LinkInputs {
-public:
-  /// The folder lies beside `output`, where there must be room for the weights anyway.
-  explicit LinkInputs(StringRef output) {
-    SmallString<128> prefix(output);
-    prefix += ".parts";
-    std::error_code error = sys::fs::make_absolute(prefix);
-    if (!error)
-      error = sys::fs::createUniqueDirectory(prefix, folder);
-    if (error)
-      fail("cannot make a folder beside '{0}': {1}", output, error.message());
-  }
-  ~LinkInputs() { [[maybe_unused]] std::error_code ignored = sys::fs::remove_directories(folder); }
+static void requireSuccess(Error error) {
+  if (error)
+    fail("linking failed: {0}", toString(std::move(error)));
+}
 
-  void add(StringRef name, function_ref<void(raw_pwrite_stream &)> write) {
-    const std::string &path = paths.emplace_back((folder + "/" + name).str());
-    sys::RemoveFileOnSignal(path);
-    std::error_code error;
-    raw_fd_ostream os(path, error);
-    if (!error) {
-      write(os);
-      os.close();
-      error = os.error();
-      os.clear_error();
-    }
-    if (error)
-      fail("cannot write '{0}': {1}", path, error.message());
-  }
-
-  std::vector<std::string> paths;
-
-private:
-  SmallString<128> folder;
-};
-} // namespace
-
-void writeSharedLibrary(mlir::ModuleOp module, StringRef name, StringRef path) {
-  Triple triple(targetOf(module).getTriple());
-  std::span<const runtime::File> runtimeFiles = isForGpu(module)
-                                                    ? runtime::cudaLinkInputs(triple.getArchName())
-                                                    : runtime::linkInputs(triple.getArchName());
-  if (runtimeFiles.empty() && isForGpu(module))
+/// The runtime, and then the stubs of the C libraries.
+static std::span<const runtime::File> runtimeFilesFor(const LinkInputs &inputs) {
+  const Triple &triple = inputs.triple;
+  std::span<const runtime::File> files = inputs.isForGpu
+                                             ? runtime::cudaLinkInputs(triple.getArchName())
+                                             : runtime::linkInputs(triple.getArchName());
+  if (files.empty() && inputs.isForGpu)
     fail("this doppio has no CUDA runtime for the target '{0}'", triple.str());
-  if (runtimeFiles.empty())
+  if (files.empty())
     fail("this doppio was built without the runtime for the target '{0}'; install "
          "libc6-dev-{1}-cross, and build it again",
          triple.str(), triple.isAArch64() ? "arm64" : "amd64");
+  return files;
+}
 
-  LinkInputs inputs(path);
-  inputs.add("weights.o",
-             [&](raw_ostream &os) { writeWeightsObject(Manifest::of(module), triple, os); });
-  inputs.add("model.o", [&](raw_pwrite_stream &os) {
-    writeMachineCode(module, name, CodeFormat::Object, os);
-  });
-  for (const runtime::File &file : runtimeFiles)
-    inputs.add(file.name, [&](raw_ostream &os) { os << file.bytes; });
-  // AArch64 has no flag for large data, which must not come between code and the data that it
-  // reaches.
-  if (triple.isAArch64())
-    inputs.add("layout.ld", [](raw_ostream &os) {
-      os << "SECTIONS { .lrodata : { *(.lrodata) } } INSERT AFTER .bss;\n";
-    });
+/// lld cannot write to a path with a '%', which it replaces in the name of its temporary file.
+static SmallString<128> placeForLinker(StringRef neighbour) {
+  SmallString<128> place(neighbour);
+  if (sys::fs::make_absolute(place) || place.str().contains('%')) {
+    sys::path::system_temp_directory(/*erasedOnReboot=*/true, place);
+    sys::path::append(place, "doppio");
+  }
+  return place;
+}
 
-  std::string output = path.str(), messages;
-  std::vector<const char *> arguments = {"ld.lld",         "-shared",       "-zdefs",
-                                         "-znow",          "-znoexecstack", "-zlrodata-after-bss",
-                                         "-Bsymbolic",     "--gc-sections", "--as-needed",
-                                         "--eh-frame-hdr", "--threads=1",   "-o",
-                                         output.c_str()};
-  if (triple.isAArch64())
-    arguments.push_back("--fix-cortex-a53-843419");
-  for (const std::string &input : inputs.paths)
-    arguments.push_back(input.c_str());
-  // lld maps the weights twice, and the heap may still hold the pages that they were freed from.
-  malloc_trim(0);
+/// `contents` are those of the input files, which go beside `neighbour`.
+static std::unique_ptr<MemoryBuffer> runLinker(ArrayRef<const char *> flags,
+                                               ArrayRef<StringRef> contents, StringRef neighbour) {
+  ScratchFile output(placeForLinker(neighbour));
+  std::vector<const char *> arguments = {"ld.lld", "--threads=1", "-o", output.path().c_str()};
+  append_range(arguments, flags);
+  std::deque<ScratchFile> files;
+  for (StringRef content : contents) {
+    files.emplace_back(neighbour).append([&](raw_ostream &os) { os << content; });
+    arguments.push_back(files.back().path().c_str());
+  }
+  std::string messages;
   raw_string_ostream log(messages);
   if (lld::lldMain(arguments, log, log, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
     fail("linking failed: {0}", StringRef(messages).trim());
+  return output.read();
+}
+
+void linkShared(const LinkInputs &inputs, StringRef path) {
+  SmallVector<StringRef> contents(inputs.objects);
+  for (const runtime::File &file : runtimeFilesFor(inputs))
+    contents.push_back(file.bytes);
+  SmallVector<const char *> flags = {"-shared",       "-zdefs",         "-znow",
+                                     "-znoexecstack", "-Bsymbolic",     "--gc-sections",
+                                     "--as-needed",   "--eh-frame-hdr", "-zlrodata-after-bss"};
+  // AArch64 has no flag for large data.
+  std::string script =
+      formatv("SECTIONS {{ {0} : {{ *({0}) } } INSERT AFTER .bss;\n", kWeightsSection);
+  if (inputs.triple.isAArch64()) {
+    contents.push_back(script);
+    flags.push_back("--fix-cortex-a53-843419");
+  }
+  std::unique_ptr<MemoryBuffer> library = runLinker(flags, contents, path);
+  writeFile(path,
+            [&](raw_ostream &os) { writeWithWeights(library->getBuffer(), inputs.weights, os); });
+  // As a linker's output is, where the file system allows it.
+  std::ignore =
+      sys::fs::setPermissions(path, sys::fs::perms(sys::fs::all_all & ~sys::fs::getUmask()));
+}
+
+static SmallString<0> withOneGlobal(MemoryBufferRef object, StringRef symbol) {
+  auto named = [](StringRef name) {
+    return objcopy::NameOrPattern::create(name, objcopy::MatchStyle::Literal,
+                                          [](Error error) { return error; });
+  };
+  objcopy::ConfigManager config;
+  cantFail(config.Common.SymbolsToKeepGlobal.addMatcher(named(symbol)));
+  // It lists symbols by their positions, which have changed.
+  cantFail(config.Common.ToRemove.addMatcher(named(".llvm_addrsig")));
+  SmallString<0> result;
+  raw_svector_ostream os(result);
+  requireSuccess(
+      objcopy::executeObjcopyOnBinary(config, *cantFail(object::createBinary(object)), os));
+  return result;
+}
+
+void linkStatic(const LinkInputs &inputs, StringRef name, StringRef path) {
+  SmallVector<StringRef> contents(inputs.objects);
+  contents.push_back(runtimeFilesFor(inputs).front().bytes);
+  SmallString<0> object =
+      withOneGlobal(*runLinker({"--relocatable"}, contents, path), (name + "_model").str());
+  ScratchFile whole(path);
+  whole.append([&](raw_ostream &os) { writeWithWeights(object, inputs.weights, os); });
+
+  std::string memberName = (name + ".o").str();
+  NewArchiveMember member;
+  member.Buf = whole.read();
+  member.MemberName = memberName;
+  writeFile(path, [&](raw_ostream &os) {
+    requireSuccess(writeArchiveToStream(os, member, SymtabWritingMode::NormalSymtab,
+                                        object::Archive::K_GNU, /*Deterministic=*/true,
+                                        /*Thin=*/false));
+  });
 }
 
 } // namespace doppio::codegen

@@ -1,13 +1,26 @@
+// Both functions link objects with the runtime and the weights into the existing file `path`. One
+// of the objects has the weights' placeholder. They throw ModelError.
+
 #ifndef DOPPIO_CODEGEN_LIBRARY_LINK_H
 #define DOPPIO_CODEGEN_LIBRARY_LINK_H
 
-#include "mlir/IR/BuiltinOps.h"
+#include "codegen/library/WeightPool.h"
+#include "llvm/TargetParser/Triple.h"
 
 namespace doppio::codegen {
 
-/// Compiles a module in the LLVM dialect, and links it with its weights and the runtime into the
-/// shared library `path`. It frees the module's weights. Throws ModelError.
-void writeSharedLibrary(mlir::ModuleOp module, llvm::StringRef name, llvm::StringRef path);
+struct LinkInputs {
+  llvm::Triple triple;
+  bool isForGpu;
+  llvm::ArrayRef<llvm::SmallString<0>> objects;
+  const WeightPool &weights;
+};
+
+void linkShared(const LinkInputs &inputs, llvm::StringRef path);
+
+/// The archive has one object, in which only `NAME_model` is global. So each model of a program
+/// has a runtime of its own, whichever doppio compiled it.
+void linkStatic(const LinkInputs &inputs, llvm::StringRef name, llvm::StringRef path);
 
 } // namespace doppio::codegen
 

@@ -1,7 +1,6 @@
 #include "codegen/library/MachineCode.h"
 
 #include "codegen/cpu/Target.h"
-#include "codegen/library/Descriptors.h"
 #include "ir/Error.h"
 #include "ir/Gpu.h"
 #include "ir/Tiling.h"
@@ -73,39 +72,49 @@ static void optimize(Module &module, TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-void writeMachineCode(mlir::ModuleOp source, StringRef name, CodeFormat format,
-                      raw_pwrite_stream &os) {
-  net::CpuAttr cpu = targetOf(source);
-  std::unique_ptr<TargetMachine> machine = makeMachine(cpu);
+std::unique_ptr<Module> translateToLlvm(mlir::ModuleOp source, const Manifest &manifest,
+                                        StringRef name, Variant variant, LLVMContext &context) {
   std::optional<Ptx> ptx = isForGpu(source) ? std::optional(takePtx(source)) : std::nullopt;
-  LLVMContext context;
   std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(source, context, name);
   if (!module)
     fail("the module cannot be translated to LLVM IR");
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  Manifest manifest = Manifest::of(source);
   if (ptx)
     addDeviceCode(*module, *ptx);
-  addDescriptors(*module, manifest, source, name);
+  addDescriptors(*module, manifest, source, name, variant);
+  return module;
+}
+
+void writeMachineCode(Module &module, net::CpuAttr cpu, CodeFormat format, raw_pwrite_stream &os) {
+  std::unique_ptr<TargetMachine> machine = makeMachine(cpu);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
   std::string vectorBits = std::to_string(8 * cpu.getVectorBytes());
-  for (Function &function : *module) {
+  for (Function &function : module) {
     function.setDoesNotThrow();
+    // For debuggers and profilers.
+    function.setUWTableKind(UWTableKind::Async);
     function.addFnAttr("tune-cpu", cpu.getName());
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);
     function.addFnAttr("no-builtins");
   }
-  optimize(*module, *machine);
+  optimize(module, *machine);
 
   if (format == CodeFormat::LlvmIr)
-    return module->print(os, nullptr);
+    return module.print(os, nullptr);
   legacy::PassManager passes;
   if (machine->addPassesToEmitFile(passes, os, nullptr,
                                    format == CodeFormat::Object ? CodeGenFileType::ObjectFile
                                                                 : CodeGenFileType::AssemblyFile))
     fail("LLVM cannot write code for '{0}'", cpu.getTriple());
-  passes.run(*module);
+  passes.run(module);
+}
+
+void writeMachineCode(mlir::ModuleOp source, StringRef name, CodeFormat format,
+                      raw_pwrite_stream &os) {
+  LLVMContext context;
+  writeMachineCode(*translateToLlvm(source, Manifest::of(source), name, {}, context),
+                   targetOf(source), format, os);
 }
 
 } // namespace doppio::codegen

@@ -1,6 +1,7 @@
 #include "codegen/library/Manifest.h"
 
 #include "ir/Error.h"
+#include "ir/Symbols.h"
 
 using namespace mlir;
 
@@ -22,14 +23,23 @@ SmallVector<std::string> symbolsOf(FunctionType entry) {
   return names;
 }
 
-int64_t Manifest::addWeight(ElementsAttr value) {
+std::string shownName(const Size &size) {
+  Size shown = withoutTwins(size);
+  const Atom *atom = shown.asAtom();
+  return atom && atom->kind == Atom::Symbol ? atom->name : shown.str();
+}
+
+int64_t weightOffset(int64_t end, int64_t bytes) {
   constexpr int64_t kCacheLine = 64;
-  auto bytes = static_cast<uint64_t>(TensorSpec::of(value.getType()).bytes().value());
-  auto offset =
-      static_cast<int64_t>(llvm::alignTo(weightBytes, bytes < kCacheLine ? 16 : kCacheLine));
+  return static_cast<int64_t>(llvm::alignTo(end, bytes < kCacheLine ? 16 : kCacheLine));
+}
+
+int64_t Manifest::addWeight(ElementsAttr value) {
+  int64_t bytes = TensorSpec::of(value.getType()).bytes().value();
+  int64_t offset = weightOffset(weightBytes, bytes);
   auto [entry, isNew] = weights.insert({value, offset});
   if (isNew)
-    weightBytes = offset + static_cast<int64_t>(bytes);
+    weightBytes = offset + bytes;
   return entry->second;
 }
 
@@ -46,6 +56,7 @@ void Manifest::attachTo(ModuleOp module) const {
   auto strings = [&](ArrayRef<std::string> texts) {
     return b.getStrArrayAttr(SmallVector<StringRef>(texts));
   };
+  auto size = [&](const Size &bytes) { return net::SizesAttr::get(b.getContext(), bytes); };
   SmallVector<Attribute> entryList, stateList, carriedList, weightList;
   for (const Entry &entry : entries)
     entryList.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(entry.name)},
@@ -55,7 +66,9 @@ void Manifest::attachTo(ModuleOp module) const {
                                              {"plan", b.getStringAttr(entry.plan)},
                                              {"run", b.getStringAttr(entry.run)},
                                              {"first_sizes", b.getStringAttr(entry.firstSizes)},
-                                             {"appends", b.getDenseBoolArrayAttr(entry.appends)}}));
+                                             {"appends", b.getDenseBoolArrayAttr(entry.appends)},
+                                             {"arena", size(entry.arenaBytes)},
+                                             {"thread_arena", size(entry.bytesPerThread)}}));
   for (const State &state : states)
     stateList.push_back(b.getDictionaryAttr({{"name", b.getStringAttr(state.name)},
                                              {"type", TypeAttr::get(state.type)},
@@ -73,17 +86,28 @@ void Manifest::attachTo(ModuleOp module) const {
                                                    {"weights", b.getArrayAttr(weightList)}}));
 }
 
+[[noreturn]] static void failAsDamaged() {
+  fail("the module's attribute {0} is missing or damaged", kAttribute);
+}
+
 template <typename Wanted, typename Given>
 static Wanted expect(Given value) {
   auto wanted = dyn_cast_or_null<Wanted>(value);
   if (!wanted)
-    fail("the module's attribute {0} is missing or damaged", kAttribute);
+    failAsDamaged();
   return wanted;
 }
 
 template <typename Wanted>
 static Wanted field(Attribute record, StringRef name) {
   return expect<Wanted>(expect<DictionaryAttr>(record).get(name));
+}
+
+static Size sizeField(Attribute record, StringRef name) {
+  ArrayRef<Size> sizes = field<net::SizesAttr>(record, name).getSizes();
+  if (sizes.size() != 1)
+    failAsDamaged();
+  return sizes.front();
 }
 
 static bool fits(const Manifest::Entry &entry, size_t carried) {
@@ -105,7 +129,8 @@ Manifest Manifest::of(ModuleOp module) {
          strings(field<ArrayAttr>(entry, "inputs")), strings(field<ArrayAttr>(entry, "results")),
          field<StringAttr>(entry, "plan").str(), field<StringAttr>(entry, "run").str(),
          field<StringAttr>(entry, "first_sizes").str(),
-         SmallVector<bool>(field<DenseBoolArrayAttr>(entry, "appends").asArrayRef())});
+         SmallVector<bool>(field<DenseBoolArrayAttr>(entry, "appends").asArrayRef()),
+         sizeField(entry, "arena"), sizeField(entry, "thread_arena")});
   for (Attribute state : field<ArrayAttr>(root, "states"))
     manifest.states.push_back({field<StringAttr>(state, "name").str(),
                                field<TypeAttr>(state, "type").getValue(),
@@ -116,7 +141,7 @@ Manifest Manifest::of(ModuleOp module) {
                                 field<IntegerAttr>(tensor, "axis").getInt()});
   if (!llvm::all_of(manifest.entries,
                     [&](const Entry &entry) { return fits(entry, manifest.carried.size()); }))
-    fail("the module's attribute {0} is missing or damaged", kAttribute);
+    failAsDamaged();
   for (Attribute weight : field<ArrayAttr>(root, "weights"))
     manifest.addWeight(expect<ElementsAttr>(weight));
   manifest.coldBytes =

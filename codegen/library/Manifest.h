@@ -6,7 +6,7 @@
 
 namespace doppio::codegen {
 
-/// The start of the weights, which have an object file of their own.
+/// The start of the weights, which have a section of their own.
 inline constexpr llvm::StringLiteral kWeightsSymbol = "doppio_rt_weights";
 
 /// All that a library holds beside code: what it says about itself, and its weights. Between the
@@ -22,6 +22,8 @@ public:
     std::string plan, run, firstSizes;
     /// For each carried tensor: whether its result lies where its input does.
     llvm::SmallVector<bool> appends;
+    /// What its `plan` computes.
+    Size arenaBytes, bytesPerThread;
   };
   struct State {
     std::string name;
@@ -59,6 +61,12 @@ public:
 private:
   llvm::StringMap<int64_t> stateNumbers;
 };
+
+/// Where a weight of that many bytes goes, after others that reach to `end`.
+int64_t weightOffset(int64_t end, int64_t bytes);
+
+/// A run-time size as users see it: a symbol's bare name, or an expression.
+std::string shownName(const Size &size);
 
 /// The symbols that an entry's inputs bind. Throws unless each run-time size of theirs is one.
 llvm::SmallVector<std::string> symbolsOf(mlir::FunctionType entry);

@@ -1,11 +1,15 @@
 #include "tools/driver/Library.h"
 
-#include "codegen/library/Link.h"
+#include "codegen/cpu/Target.h"
+#include "codegen/library/LibraryWriter.h"
 #include "ir/Error.h"
 #include "tools/driver/Header.h"
 #include "tools/driver/OutputFile.h"
 #include "tools/driver/Pipeline.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+
+#include <deque>
 
 using namespace mlir;
 
@@ -17,16 +21,78 @@ std::string headerPathOf(StringRef library) {
   return path.str().str();
 }
 
+/// In the order in which the library tries them.
+static std::vector<std::string> cpusOf(const PipelineOptions &options) {
+  if (options.cpus.empty())
+    return {""};
+  std::vector<std::string> cpus = codegen::bestCpusFirst(options.triple, options.cpus);
+  if (cpus.size() == 1)
+    return cpus;
+  if (options.cuda)
+    fail("a library for a GPU has code for one CPU; give --cpu once");
+  const frontend::ImportOptions &source = options.source;
+  for (StringRef input : {source.model, source.init, source.weights, source.inputsLike})
+    if (bool isPipe = false; !llvm::sys::fs::is_other(input, isPipe) && isPipe)
+      fail("'{0}' is read once for each CPU, so it must be a regular file", input);
+  return cpus;
+}
+
+namespace {
+using Listener = std::function<void(StringRef)>;
+
+/// Takes the model through the stages, once for each CPU. Only one has its weights at a time.
+class Variants {
+public:
+  explicit Variants(const PipelineOptions &given)
+      : given(given), cpus(cpusOf(given)), options(given) {
+    options.note = unlessRepeated(given.note);
+    options.source.warn = unlessRepeated(given.source.warn);
+    // The stages of one CPU report up to a half.
+    options.progress = [this](StringRef step, double done) {
+      this->given.progress(step, (0.5 * static_cast<double>(current) + done) /
+                                     static_cast<double>(cpus.size()));
+    };
+  }
+
+  void addTo(codegen::LibraryWriter &writer) {
+    for (current = 0; current < cpus.size(); ++current) {
+      Pipeline &pipeline = pipelines.emplace_back(options, cpus[current]);
+      pipeline.runThrough(stages().back().name);
+      writer.add(pipeline.module());
+    }
+  }
+  ModuleOp first() { return pipelines.front().module(); }
+
+private:
+  Listener unlessRepeated(const Listener &listener) {
+    return [this, listener](StringRef message) {
+      if (firstToSay.try_emplace(message, current).first->second == current)
+        listener(message);
+    };
+  }
+
+  const PipelineOptions &given;
+  std::vector<std::string> cpus;
+  size_t current = 0;
+  /// For each message, the number of a CPU.
+  llvm::StringMap<size_t> firstToSay;
+  PipelineOptions options;
+  std::deque<Pipeline> pipelines;
+};
+} // namespace
+
 void writeLibrary(const PipelineOptions &options, Linkage linkage, StringRef name, StringRef path) {
-  Pipeline pipeline(options);
-  pipeline.runThrough(stages().back().name);
-  ModuleOp module = pipeline.module();
   std::string headerPath = headerPathOf(path);
   if (headerPath == path)
     fail("the library cannot be named '{0}', since its header is", path);
+  Variants variants(options);
   OutputFile library(path), header(headerPath);
-  header.write(headerText(codegen::Manifest::of(module), name));
-  library.produce([&](StringRef file) { codegen::writeSharedLibrary(module, name, file); });
+  library.produce([&](StringRef file) {
+    codegen::LibraryWriter writer(name, linkage, file);
+    variants.addTo(writer);
+    header.write(headerText(codegen::Manifest::of(variants.first()), name));
+    writer.finish([&](StringRef step, double done) { options.progress(step, 0.5 + done / 2); });
+  });
   library.commit();
   header.commit();
 }

@@ -1,11 +1,12 @@
 #ifndef DOPPIO_TOOLS_DRIVER_LIBRARY_H
 #define DOPPIO_TOOLS_DRIVER_LIBRARY_H
 
+#include "codegen/library/Linkage.h"
 #include "tools/driver/Options.h"
 
 namespace doppio::driver {
 
-enum class Linkage : uint8_t { Shared, Static };
+using codegen::Linkage;
 
 std::string headerPathOf(llvm::StringRef library);
 

@@ -1,5 +1,6 @@
 #include "tools/driver/OutputFile.h"
 
+#include "codegen/library/ScratchFile.h"
 #include "ir/Error.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Signals.h"
@@ -23,11 +24,12 @@ OutputFile::OutputFile(StringRef path) : path(path) {
     fail("cannot write '{0}': it is a folder", path);
   if (path == "-" || (sys::fs::exists(path) && !sys::fs::is_regular_file(path)))
     return;
-  SmallString<128> target, unique;
+  SmallString<128> target;
   if (sys::fs::is_symlink_file(path) && !sys::fs::real_path(path, target))
     this->path = target.str();
-  requireSuccess(sys::fs::createUniqueFile(this->path + ".%%%%%%.tmp", unique), path);
-  temporary = unique.str();
+  ErrorOr<std::string> unique = codegen::createFileBeside(this->path);
+  requireSuccess(unique.getError(), path);
+  temporary = *unique;
   sys::RemoveFileOnSignal(temporary);
 }
 
