@@ -2,7 +2,7 @@ add_subdirectory(layers)
 
 # What both importers share.
 doppio_library(doppio-frontend-common
-  CustomOperator.cpp EntryBuilder.cpp Files.cpp InputTypes.cpp Summary.cpp)
+  CustomOperator.cpp EntryBuilder.cpp Files.cpp InputTypes.cpp Refusals.cpp Summary.cpp)
 target_link_libraries(doppio-frontend-common PUBLIC doppio-layers PRIVATE doppio-npz)
 
 add_subdirectory(caffe2)

@@ -60,15 +60,13 @@ static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer 
 }
 
 static OwningOpRef<ModuleOp> readModel(MLIRContext &context, const ImportOptions &options) {
-  auto [file, format, init] = ModelFiles(options);
-  if (format == Format::Mlir)
-    return parseMlir(context, *file, options);
+  ModelFiles files(options);
+  if (files.format == Format::Mlir)
+    return parseMlir(context, *files.model, options);
 
-  OwningOpRef<ModuleOp> module =
-      format == Format::Onnx
-          ? onnx::importModel(context, std::move(file), options)
-          : caffe2::importModel(context, std::move(file), format == Format::Caffe2Plan,
-                                std::move(init), options);
+  OwningOpRef<ModuleOp> module = files.format == Format::Onnx
+                                     ? onnx::importModel(context, std::move(files.model), options)
+                                     : caffe2::importModel(context, std::move(files), options);
   FirstDiagnostic error(context);
   if (failed(verify(*module)))
     fail("internal error: the imported module is not valid: {0}", error.message());

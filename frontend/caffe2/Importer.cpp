@@ -10,9 +10,12 @@ using namespace llvm;
 
 namespace doppio::frontend::caffe2 {
 
-/// Unmaps the file, so that the weights are in memory once.
-static Net parseAndClose(std::unique_ptr<MemoryBuffer> file, bool isPlan = false) {
-  return isPlan ? parsePlan(file->getBuffer()) : parseNet(file->getBuffer());
+Nets parseNets(ModelFiles files, const ImportOptions &options) {
+  auto parse = files.format == Format::Caffe2Plan ? parsePlan : parseNet;
+  Nets nets{parse(std::exchange(files.model, nullptr)->getBuffer())};
+  if (files.init)
+    about("--init " + options.init, [&] { nets.init = parseNet(files.init->getBuffer()); });
+  return nets;
 }
 
 /// Binds a blob of `scope` to what the init net has left in it.
@@ -61,15 +64,9 @@ static void addResults(const Interface &interface, Scope &scope, EntryBuilder &e
   }
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
-                                              std::unique_ptr<MemoryBuffer> file, bool isPlan,
-                                              std::unique_ptr<MemoryBuffer> initFile,
+mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context, ModelFiles files,
                                               const ImportOptions &options) {
-  std::string initLabel = "--init " + options.init;
-  Net net = parseAndClose(std::move(file), isPlan), init;
-  if (initFile)
-    about(initLabel, [&] { init = parseAndClose(std::move(initFile)); });
-
+  auto [net, init] = parseNets(std::move(files), options);
   Interface interface(net, init, options);
   Names fromInit = interface.weights;
   fromInit.insert_range(interface.state);
@@ -81,7 +78,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
   Scope initScope(entry.builder()), scope(entry.builder());
   for (const Interface::Input &input : interface.inputs)
     scope.write(input.name, entry.addInput(input.name, *input.type));
-  about(initLabel, [&] {
+  about("--init " + options.init, [&] {
     Context once{.phase = Phase::Init, .warn = options.warn};
     for (const LiveOperator &op : liveInit.operators)
       importOperator(op, initScope, once);

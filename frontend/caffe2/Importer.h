@@ -1,16 +1,21 @@
 #ifndef DOPPIO_FRONTEND_CAFFE2_IMPORTER_H
 #define DOPPIO_FRONTEND_CAFFE2_IMPORTER_H
 
-#include "frontend/Import.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "frontend/ModelFiles.h"
+#include "frontend/caffe2/Net.h"
 
 namespace doppio::frontend::caffe2 {
 
-/// `file` is the content of `options.model`, a net or a plan, and `init` that of `options.init`, or
-/// null. Throws ModelError.
-mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
-                                              std::unique_ptr<llvm::MemoryBuffer> file, bool isPlan,
-                                              std::unique_ptr<llvm::MemoryBuffer> init,
+struct Nets {
+  /// `init` is empty without `--init`.
+  Net net, init;
+};
+
+/// Unmaps each file once it is read, so that the weights are in memory once.
+Nets parseNets(ModelFiles files, const ImportOptions &options);
+
+/// Throws ModelError.
+mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context, ModelFiles files,
                                               const ImportOptions &options);
 
 } // namespace doppio::frontend::caffe2

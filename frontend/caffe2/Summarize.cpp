@@ -1,10 +1,10 @@
 #include "frontend/caffe2/Summarize.h"
 
 #include "frontend/EntryBuilder.h"
-#include "frontend/Files.h"
 #include "frontend/caffe2/Differentiation.h"
+#include "frontend/caffe2/FindRefusals.h"
+#include "frontend/caffe2/Importer.h"
 #include "frontend/caffe2/Interface.h"
-#include "frontend/caffe2/Operators.h"
 #include "frontend/caffe2/Registry.h"
 
 using namespace llvm;
@@ -28,17 +28,8 @@ static StringMap<std::optional<TensorSpec>> typesLeftBy(const Net &init, const N
   mlir::MLIRContext mlirContext(mlir::MLIRContext::Threading::DISABLED);
   EntryBuilder entry(mlirContext);
   Scope scope(entry.builder());
-  auto ignore = [](StringRef) {};
-  Context context{.phase = Phase::Init, .warn = ignore};
-  DenseSet<StringRef> failed;
-  LivePart live(init, blobs);
-  for (const LiveOperator &op : live.operators)
-    try {
-      requireSupported(op);
-      importOperator(op, scope, context);
-    } catch (const ModelError &) {
-      failed.insert_range(op.wanted);
-    }
+  Refusals refusals;
+  Names failed = tryOperators(LivePart(init, blobs).operators, Phase::Init, {}, scope, refusals);
 
   StringMap<std::optional<TensorSpec>> types;
   for (StringRef name : blobs)
@@ -80,13 +71,9 @@ static std::optional<Interface> findInterface(const Net &net, const Net &init,
   }
 }
 
-Summary summarize(const ModelFiles &files, const ImportOptions &options) {
-  StringRef content = files.model->getBuffer();
-  Net net = files.format == Format::Caffe2Plan ? parsePlan(content) : parseNet(content), init;
-  if (files.init)
-    about("--init " + options.init, [&] { init = parseNet(files.init->getBuffer()); });
-
+Summary summarize(ModelFiles files, const ImportOptions &options) {
   Summary summary{.format = files.format};
+  auto [net, init] = parseNets(std::move(files), options);
   forEachOperator(net, [&](const Operator &op) { ++summary.operators[op.type]; });
   for (const Net *each : {&init, &net})
     forEachOperator(*each, [&](const Operator &op) {
@@ -94,10 +81,7 @@ Summary summarize(const ModelFiles &files, const ImportOptions &options) {
         summary.unsupportedNodes[op.type].push_back(op.name);
     });
 
-  // The import gives the warnings.
-  ImportOptions quiet = options;
-  quiet.warn = [](StringRef) {};
-  std::optional<Interface> interface = findInterface(net, init, quiet);
+  std::optional<Interface> interface = findInterface(net, init, options);
   if (!interface) {
     const Net &filler = onlyFills(net) ? net : init;
     addWeights(filler, Dataflow(filler).written, {}, summary);

@@ -7,7 +7,7 @@
 namespace doppio::frontend::caffe2 {
 
 /// Throws ModelError.
-Summary summarize(const ModelFiles &files, const ImportOptions &options);
+Summary summarize(ModelFiles files, const ImportOptions &options);
 
 } // namespace doppio::frontend::caffe2
 

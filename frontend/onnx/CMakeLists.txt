@@ -8,9 +8,9 @@ add_library(doppio-onnx-wire STATIC Model.pb.cc)
 target_link_libraries(doppio-onnx-wire PUBLIC protobuf::libprotobuf)
 
 doppio_library(doppio-onnx
-  Coverage.cpp DataTypes.cpp ExternalData.cpp Functions.cpp GraphInputs.cpp Importer.cpp
-  LossyExport.cpp ModelFile.cpp Node.cpp Operators.cpp Schedule.cpp Scope.cpp SizeNames.cpp
-  SizeValues.cpp Summarize.cpp TensorReader.cpp WeightUses.cpp
+  Coverage.cpp DataTypes.cpp ExternalData.cpp FindRefusals.cpp Functions.cpp GraphInputs.cpp
+  Importer.cpp LossyExport.cpp ModelFile.cpp Node.cpp Operators.cpp Schedule.cpp Scope.cpp
+  SizeNames.cpp SizeValues.cpp Summarize.cpp TensorReader.cpp WeightUses.cpp
   microsoft/BlockQuantization.cpp microsoft/FusedAttention.cpp microsoft/FusedNormalization.cpp
   microsoft/FusedProducts.cpp microsoft/GroupQueryAttention.cpp microsoft/QuantizedLayers.cpp
   ml/Features.cpp ml/Trees.cpp

@@ -17,8 +17,7 @@ static std::string describe(const proto::Node &node) {
   return formatv("node '{0}' ({1})", nodeName(node), node.op_type());
 }
 
-/// The node's inputs, what its subgraphs capture, and what it differentiates.
-static SmallVector<StringRef> namesReadBy(const proto::Node &node) {
+SmallVector<StringRef> namesReadBy(const proto::Node &node) {
   SmallVector<StringRef> names(node.input().begin(), node.input().end());
   erase(names, "");
   for (const proto::Attribute &attribute : node.attribute())

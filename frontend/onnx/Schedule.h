@@ -29,6 +29,8 @@ struct Schedule {
   llvm::DenseSet<llvm::StringRef> captured;
 };
 
+/// The node's inputs, what its subgraphs capture, and what it differentiates.
+llvm::SmallVector<llvm::StringRef> namesReadBy(const proto::Node &node);
 std::vector<llvm::StringRef> outputNames(const proto::Graph &graph);
 
 } // namespace doppio::frontend::onnx

@@ -39,6 +39,7 @@ public:
 
   /// Imports the live initializers that are not defined yet, and then the nodes.
   void importGraph(const proto::Graph &graph, const Schedule &schedule);
+  void importNode(const proto::Node &source, const Schedule &schedule);
   /// Imports a graph that sees this scope's names, and returns its outputs.
   Results importSubgraph(const proto::Graph &graph, llvm::ArrayRef<Value> arguments);
   /// Imports some of this graph's nodes again, with other values for `names`.
@@ -69,7 +70,6 @@ private:
   Value readInitializer(llvm::StringRef name, const Stored &tensor);
   template <typename Stored>
   void importInitializer(llvm::StringRef name, const Stored &tensor, const Schedule &schedule);
-  void importNode(const proto::Node &source, const Schedule &schedule);
   Results importOperator(const proto::Node &source, Node &node);
   Results inlineCall(const proto::Function &function, const proto::Node &source, Node &node);
   std::string qualifiedName(const proto::Node &source) const;

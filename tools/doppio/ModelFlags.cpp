@@ -63,13 +63,12 @@ Texts<Target>
          cl::desc("As in x86-64-v3 (default: this machine's); of several, the best is used"));
 Text<Target> triple("triple", cl::value_desc("triple"),
                     cl::desc("x86_64-linux-gnu or aarch64-linux-gnu (default: this machine's)"));
-Flag<Target, Device> target("target", cl::desc("The device, by default a CPU"),
+Flag<Target, Device> target("target", cl::desc("The device"),
                             cl::values(clEnumValN(Device::Cpu, "cpu", ""),
                                        clEnumValN(Device::Cuda, "cuda", "")));
 Text<Target> gpu("gpu", cl::value_desc("name"), cl::init("sm_80"),
                  cl::desc("CUDA: the oldest GPU to run on (default: sm_80)"));
-Flag<Target, Precision> precision("precision",
-                                  cl::desc("CUDA: how to multiply float32, by default in full"),
+Flag<Target, Precision> precision("precision", cl::desc("CUDA: multiply float32 as"),
                                   cl::values(clEnumValN(Precision::F32, "f32", ""),
                                              clEnumValN(Precision::TF32, "tf32", ""),
                                              clEnumValN(Precision::BF16, "bf16", "")));

@@ -1,5 +1,6 @@
 #include "tools/doppio/inspect/DescribeModel.h"
 
+#include "frontend/Refusals.h"
 #include "frontend/Summary.h"
 #include "ir/Error.h"
 #include "tools/doppio/inspect/CountFlops.h"
@@ -8,6 +9,7 @@
 
 using namespace mlir;
 using doppio::frontend::Format;
+using doppio::frontend::Refusals;
 using doppio::frontend::Summary;
 namespace json = llvm::json;
 
@@ -52,14 +54,20 @@ static json::Value describeFlops(const std::optional<FlopCount> &count) {
                       {"unknowns", std::move(unknowns)}};
 }
 
-static json::Object describeUnsupported(const Summary &summary) {
-  json::Array operators, tensors;
+static json::Object describeUnsupported(const Summary &summary, const Refusals &refusals) {
+  json::Array operators, tensors, refused;
   for (const auto &[name, nodes] : summary.unsupportedNodes)
     operators.push_back(
         json::Object{{"name", utf8(name)}, {"nodes", json::Array(llvm::map_range(nodes, utf8))}});
   for (const auto &[name, reason] : summary.unsupportedTensors)
     tensors.push_back(json::Object{{"name", utf8(name)}, {"reason", utf8(reason)}});
-  return json::Object{{"operators", std::move(operators)}, {"tensors", std::move(tensors)}};
+  for (const auto &[name, op, reason] : refusals.nodes)
+    refused.push_back(
+        json::Object{{"name", utf8(name)}, {"operator", utf8(op)}, {"reason", utf8(reason)}});
+  return json::Object{{"operators", std::move(operators)},
+                      {"tensors", std::move(tensors)},
+                      {"nodes", std::move(refused)},
+                      {"untried", refusals.untried}};
 }
 
 static json::Object describeNumbers(const std::map<std::string, int64_t> &numbers) {
@@ -94,14 +102,28 @@ static std::optional<FlopCount> importAndCount(const driver::PipelineOptions &op
   return countFlops(entry());
 }
 
+/// Where it cannot even start, the import's own error says why.
+static Refusals tryEachNode(const frontend::ImportOptions &source, const Summary &summary) {
+  try {
+    return frontend::findRefusals(source);
+  } catch (const ModelError &) {
+    Refusals refusals;
+    for (const auto &[name, count] : summary.operators)
+      refusals.untried += summary.unsupportedNodes.contains(name) ? 0 : count;
+    return refusals;
+  }
+}
+
 json::Object describeModel(const driver::PipelineOptions &options) {
   Summary summary = frontend::summarizeModel(options.source);
   std::optional<FlopCount> flops;
   std::string problem;
+  Refusals refusals;
   try {
     flops = importAndCount(options, summary);
   } catch (const ModelError &error) {
     problem = error.what();
+    refusals = tryEachNode(options.source, summary);
   }
   const Summary::Weights &weights = summary.weights;
   return json::Object{{"format", summary.format == Format::Onnx     ? "onnx"
@@ -118,7 +140,7 @@ json::Object describeModel(const driver::PipelineOptions &options) {
                                                {"bytes", weights.bytes},
                                                {"is_lower_bound", weights.isLowerBound}}},
                       {"flops", describeFlops(flops)},
-                      {"unsupported", describeUnsupported(summary)},
+                      {"unsupported", describeUnsupported(summary, refusals)},
                       {"problem", textOrNull(problem)}};
 }
 

@@ -132,6 +132,9 @@ static Table unsupportedRows(const json::Object &unsupported) {
   for (const json::Object &op : objectsOf(unsupported, "operators"))
     for (const json::Value &node : *op.getArray("nodes"))
       rows.push_back({textOf(op, "name"), "node '" + textOf(node) + "'"});
+  for (const json::Object &node : objectsOf(unsupported, "nodes"))
+    rows.push_back({textOf(node, "operator"),
+                    "node '" + textOf(node, "name") + "': " + textOf(node, "reason")});
   for (const json::Object &tensor : objectsOf(unsupported, "tensors"))
     rows.push_back({"tensor '" + textOf(tensor, "name") + "'", textOf(tensor, "reason")});
   return rows;
@@ -147,8 +150,9 @@ static void printVerdict(raw_ostream &os, const json::Object &model) {
   for (StringRef line : split(*problem, '\n'))
     lines.push_back({line.str()});
   printSection(os, "The model does not import:", lines);
-  os << "So its FLOPs and inferred types are missing, and a setting that doppio lacks may not show "
-        "yet.\n";
+  os << "So its FLOPs are unknown, and its types are only those that its files state.\n";
+  if (int64_t untried = *model.getObject("unsupported")->getInteger("untried"))
+    os << counted(untried, "node") << " could not be tried, for want of an input's type.\n";
   if (!unsupported.empty())
     os << "With --output NAME, only what that value needs is imported.\n";
 }
