@@ -42,7 +42,7 @@ static void rejectBySignature(StringRef content) {
       {0,
        "\x7f"
        "ELF",
-       "a compiled library or program, not a model"},
+       "a compiled library or program, not a model; 'doppio inspect' describes a library"},
       {4, "TFL3", "a TensorFlow Lite model; convert it to ONNX"},
       {4, "ORTM", "in ONNX Runtime's own format; give the .onnx file that it was made from"},
       // The end of a 64-bit length, and the start of the JSON header.

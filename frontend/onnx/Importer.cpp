@@ -27,13 +27,12 @@ static Schedule scheduleFor(const proto::Graph &graph, llvm::ArrayRef<StringRef>
   std::vector<StringRef> wanted(outputs);
   wanted.insert(wanted.end(), options.objectives.begin(), options.objectives.end());
   wanted.insert(wanted.end(), options.variables.begin(), options.variables.end());
-  auto require = [&](const auto &names, StringRef purpose) {
-    for (StringRef name : names)
-      requireValue(graph, name, purpose);
-  };
-  require(outputs, "return");
-  require(options.objectives, "differentiate");
-  require(options.variables, "take a gradient for");
+  for (StringRef name : outputs)
+    requireValue(graph, name, "return");
+  for (StringRef name : options.objectives)
+    requireValue(graph, name, "differentiate", "; to add a loss that it lacks, give --loss-fn");
+  for (StringRef name : options.variables)
+    requireValue(graph, name, "take a gradient for");
   return Schedule::of(graph, wanted);
 }
 

@@ -32,16 +32,17 @@ static std::vector<StringRef> valueNames(const proto::Graph &graph) {
   return names;
 }
 
-void requireValue(const proto::Graph &graph, StringRef name, StringRef purpose) {
+void requireValue(const proto::Graph &graph, StringRef name, StringRef purpose, StringRef advice) {
   std::vector<StringRef> names = valueNames(graph);
   if (!name.empty() && llvm::is_contained(names, name))
     return;
   auto node = llvm::find_if(graph.node(), [&](const proto::Node &each) {
     return !name.empty() && each.name() == name && each.output_size() > 0;
   });
-  fail("the model has no value named '{0}' to {1}{2}", name, purpose,
-       node == graph.node().end() ? didYouMean(name, names)
-                                  : "; the node of that name makes '" + node->output(0) + "'");
+  std::string hint = node == graph.node().end()
+                         ? didYouMean(name, names)
+                         : "; the node of that name makes '" + node->output(0) + "'";
+  fail("the model has no value named '{0}' to {1}{2}", name, purpose, hint.empty() ? advice : hint);
 }
 
 } // namespace doppio::frontend::onnx

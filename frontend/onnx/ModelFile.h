@@ -10,7 +10,9 @@ namespace doppio::frontend::onnx {
 proto::Model parseModel(std::unique_ptr<llvm::MemoryBuffer> file);
 
 /// Throws unless `graph` itself defines `name`, which the user has given in order to `purpose` it.
-void requireValue(const proto::Graph &graph, llvm::StringRef name, llvm::StringRef purpose);
+/// `advice` ends the message if no value has a name like it.
+void requireValue(const proto::Graph &graph, llvm::StringRef name, llvm::StringRef purpose,
+                  llvm::StringRef advice = "");
 
 } // namespace doppio::frontend::onnx
 

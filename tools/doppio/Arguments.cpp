@@ -10,6 +10,8 @@
 #include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <utility>
+
 using namespace llvm;
 
 namespace doppio {
@@ -38,9 +40,11 @@ static std::string explainUnknownCommand(StringRef word, ArrayRef<Command> comma
          didYouMean(word, names);
 }
 
-static std::string explainUnknownFlag(StringRef name, const Command &command,
+static std::string explainUnknownFlag(StringRef word, const Command &command,
                                       ArrayRef<Command> commands) {
-  std::string typed = spellFlag(name), problem = "there is no flag '" + typed + "'";
+  std::string typed = word.split('=').first.str();
+  StringRef name = StringRef(typed).ltrim('-');
+  std::string problem = "there is no flag '" + typed + "'";
   for (const Command &other : commands)
     if (other.flags.OptionsMap.contains(name))
       return "'" + typed + "' is a flag of 'doppio " + other.flags.getName().str() +
@@ -67,6 +71,9 @@ static std::string findWrongValue(const cl::Option &option, std::optional<String
   auto refuse = [&](const std::string &wanted) {
     return name + " takes " + wanted + ", not '" + value->str() + "'" + didYouMean(*value, choices);
   };
+  // By its letters it would be taken for 'cpu'.
+  if (*value == "gpu" && is_contained(choices, "cuda"))
+    return name + " takes " + listAlternatives(choices) + "; did you mean 'cuda'?";
   if (!choices.empty() && !is_contained(choices, *value))
     return refuse(listAlternatives(choices));
   using Takes = FlagInfo::Takes;
@@ -80,25 +87,26 @@ static std::string findWrongValue(const cl::Option &option, std::optional<String
   return "";
 }
 
-static std::string explainSpareWord(StringRef word, std::optional<StringRef> file) {
+static std::string explainSpareWord(StringRef word, const Command &command) {
   std::string problem = "'" + word.str() + "' is neither a flag nor a flag's value";
-  if (!file)
+  if (command.flags.PositionalOpts.empty())
     return problem;
-  return problem + ", and the file is '" + file->str() +
-         "' already; a flag takes one value each time";
+  return problem + "; the call is 'doppio " + command.flags.getName().str() + " " +
+         command.usage.str() + "', and a flag takes one value each time";
 }
 
 /// Nothing if the command is to run. `words` are those behind its name.
 static std::optional<ExitStatus> screen(ArrayRef<const char *> words, const Command &command,
                                         ArrayRef<Command> commands) {
-  std::optional<StringRef> file;
-  bool flagsHaveEnded = false;
+  bool hasFile = false, flagsHaveEnded = false;
+  // A name may look like a flag, so this is a fault only if words are then left over.
+  std::string swallowed;
   while (!words.empty()) {
     StringRef word = words.consume_front();
     if (flagsHaveEnded || !word.starts_with("-") || word == "-") {
-      if (file || command.flags.PositionalOpts.empty())
-        return refuseCall(command.flags, explainSpareWord(word, file));
-      file = word;
+      if (std::exchange(hasFile, true) || command.flags.PositionalOpts.empty())
+        return refuseCall(command.flags,
+                          swallowed.empty() ? explainSpareWord(word, command) : swallowed);
       continue;
     }
     if (word == "--") {
@@ -117,7 +125,7 @@ static std::optional<ExitStatus> screen(ArrayRef<const char *> words, const Comm
     if (!option)
       option = cl::getRegisteredOptions().lookup(name);
     if (!option)
-      return refuseCall(command.flags, explainUnknownFlag(name, command, commands));
+      return refuseCall(command.flags, explainUnknownFlag(word, command, commands));
     if (option->getValueExpectedFlag() != cl::ValueRequired)
       continue;
     std::optional<StringRef> value;
@@ -125,6 +133,8 @@ static std::optional<ExitStatus> screen(ArrayRef<const char *> words, const Comm
       value = attached;
     else if (!words.empty())
       value = words.consume_front();
+    if (value && value->starts_with("-") && command.flags.OptionsMap.contains(value->ltrim('-')))
+      swallowed = spellFlag(name) + " needs a value before '" + value->str() + "'";
     if (std::string problem = findWrongValue(*option, value); !problem.empty())
       return refuseCall(command.flags, problem);
   }

@@ -4,6 +4,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 #include <map>
+#include <utility>
 
 using namespace llvm;
 
@@ -53,10 +54,12 @@ static StringRef headingOf(FlagGroup group, const Command &command) {
 }
 
 /// `--input NAME:TYPE ...`
-static std::string synopsisOf(const FlagInfo &flag) {
+static std::string synopsisOf(const FlagInfo &flag, StringRef choices) {
   const cl::Option &option = *flag.option;
   std::string text = spellFlag(option.ArgStr);
-  if (option.getValueExpectedFlag() == cl::ValueRequired)
+  if (!choices.empty())
+    text += " " + choices.str();
+  else if (option.getValueExpectedFlag() == cl::ValueRequired)
     text += " " + (!option.ValueStr.empty()                ? option.ValueStr.upper()
                    : flag.takes == FlagInfo::Takes::Number ? "X"
                    : flag.takes == FlagInfo::Takes::Text   ? "KIND"
@@ -64,12 +67,14 @@ static std::string synopsisOf(const FlagInfo &flag) {
   return option.getNumOccurrencesFlag() == cl::ZeroOrMore ? text + " ..." : text;
 }
 
-static constexpr unsigned kMargin = 28, kWidth = 100;
+static constexpr unsigned kMargin = 29, kWidth = 100;
 
 /// Prints `text` from the margin on, behind `lead` and in as many lines as it needs.
 static void printWrapped(StringRef lead, StringRef text) {
-  std::string line = lead.str() + " ";
-  line.resize(std::max<size_t>(line.size(), kMargin - 1), ' ');
+  std::string line = lead.str();
+  if (line.size() >= kMargin)
+    outs() << std::exchange(line, "") << '\n';
+  line.resize(kMargin - 1, ' ');
   for (StringRef word : split(text, ' ')) {
     if (line.size() + 1 + word.size() > kWidth) {
       outs() << line << '\n';
@@ -80,7 +85,8 @@ static void printWrapped(StringRef lead, StringRef text) {
   outs() << line << '\n';
 }
 
-/// Choices without descriptions of their own end the flag's.
+/// Choices without descriptions of their own stand for the value if they fit, and else end the
+/// text.
 static void printFlag(const FlagInfo &flag) {
   std::string text = flag.option->HelpStr.str();
   std::vector<TableRow> described;
@@ -88,9 +94,13 @@ static void printFlag(const FlagInfo &flag) {
   for (auto [index, word] : enumerate(choices))
     if (StringRef description = flag.choices->getDescription(index); !description.empty())
       described.push_back({word.str(), description.str()});
-  if (described.empty() && !choices.empty())
-    text += ": " + listAlternatives(choices);
-  printWrapped("  " + synopsisOf(flag), text);
+  std::string synopsis = "  " + synopsisOf(flag, join(choices, "|"));
+  if (!described.empty() || synopsis.size() >= kMargin) {
+    synopsis = "  " + synopsisOf(flag, "");
+    if (described.empty() && !choices.empty())
+      text += ": " + listAlternatives(choices);
+  }
+  printWrapped(synopsis, text);
   printTable(outs(), described, kMargin + 2);
 }
 

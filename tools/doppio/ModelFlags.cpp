@@ -60,18 +60,18 @@ Flag<Model, frontend::Workspace>
 
 Texts<Target>
     cpus("cpu", cl::value_desc("name"),
-         cl::desc("As in x86-64-v3 (default: this machine's); of several, the best is used"));
+         cl::desc("As in x86-64-v3 (default: this machine's); of several, the best runs"));
 Text<Target> triple("triple", cl::value_desc("triple"),
                     cl::desc("x86_64-linux-gnu or aarch64-linux-gnu (default: this machine's)"));
-Flag<Target, Device> target("target", cl::desc("The device"),
+Flag<Target, Device> target("target", cl::desc("The device (default: cpu)"),
                             cl::values(clEnumValN(Device::Cpu, "cpu", ""),
                                        clEnumValN(Device::Cuda, "cuda", "")));
 Text<Target> gpu("gpu", cl::value_desc("name"), cl::init("sm_80"),
                  cl::desc("CUDA: the oldest GPU to run on (default: sm_80)"));
-Flag<Target, Precision> precision("precision", cl::desc("CUDA: multiply float32 as"),
-                                  cl::values(clEnumValN(Precision::F32, "f32", ""),
-                                             clEnumValN(Precision::TF32, "tf32", ""),
-                                             clEnumValN(Precision::BF16, "bf16", "")));
+Flag<Target, Precision> precision(
+    "precision", cl::desc("CUDA: multiply float32 in full (default), or on tensor cores"),
+    cl::values(clEnumValN(Precision::F32, "f32", ""), clEnumValN(Precision::TF32, "tf32", ""),
+               clEnumValN(Precision::BF16, "bf16", "")));
 Switch<Target>
     deterministic("deterministic",
                   cl::desc("CUDA: give the same bits in every run, as a CPU always does"));
