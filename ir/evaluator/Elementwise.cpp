@@ -97,26 +97,11 @@ static IntRule intRule(StringRef name) {
 }
 
 static bool holds(Predicate predicate, const Array &a, const Array &b, int64_t i) {
-  auto less = [&](const Array &x, const Array &y) {
-    return isFloat(x.element()) ? x.getFloat(i) < y.getFloat(i)
-                                : isLess(x.getInt(i), y.getInt(i), x.element());
-  };
-  bool same = isFloat(a.element()) ? a.getFloat(i) == b.getFloat(i) : a.getInt(i) == b.getInt(i);
-  switch (predicate) {
-  case Predicate::Eq:
-    return same;
-  case Predicate::Ne:
-    return !same;
-  case Predicate::Lt:
-    return less(a, b);
-  case Predicate::Le:
-    return same || less(a, b);
-  case Predicate::Gt:
-    return less(b, a);
-  case Predicate::Ge:
-    return same || less(b, a);
-  }
-  llvm_unreachable("all predicates are handled");
+  if (isFloat(a.element()))
+    return holds(predicate, a.getFloat(i) <=> b.getFloat(i));
+  if (a.element() == Element::U64)
+    return holds(predicate, bits(a.getInt(i)) <=> bits(b.getInt(i)));
+  return holds(predicate, a.getInt(i) <=> b.getInt(i));
 }
 
 static void convertElement(const Array &from, Array &to, int64_t i) {

@@ -21,17 +21,21 @@ bool isEvaluable(Operation *op) {
 }
 
 Array evaluatePrimitive(Operation *op, ArrayRef<Array> operands) {
+  return evaluate(op, operands, {});
+}
+
+Array evaluator::evaluate(Operation *op, ArrayRef<Array> operands, const Bindings &bindings) {
   if (auto constant = dyn_cast<ConstantOp>(op))
     return Array::from(constant.getValue());
   if (auto weight = dyn_cast<WeightOp>(op))
     return Array::from(weight.getValue());
 
   TensorSpec spec = specOf(op->getResult(0));
-  Ints shape = toInts(spec.shape);
+  Ints shape = bindings.valuesOf(spec.shape);
   if (isa<ReshapeOp>(op))
     return operands[0].reshaped(shape);
   if (auto sizes = dyn_cast<SizesOp>(op))
-    return Array::ofInts(spec.element, shape, toInts(sizes.getValues().getSizes()));
+    return Array::ofInts(spec.element, shape, bindings.valuesOf(sizes.getValues().getSizes()));
 
   Array result(isMovement(op) ? operands[0].element() : spec.element, shape);
   if (isa<IotaOp>(op)) {
@@ -40,7 +44,7 @@ Array evaluatePrimitive(Operation *op, ArrayRef<Array> operands) {
     return result;
   }
   if (result.size() == 0 || evaluateElementwise(op, operands, result) ||
-      evaluateMovement(op, operands, result) || evaluateReduction(op, operands, result) ||
+      evaluateMovement(op, operands, bindings, result) || evaluateReduction(op, operands, result) ||
       evaluateContraction(op, operands, result) || evaluateTiles(op, operands, result))
     return result;
   fail("internal error: {0} has no evaluation rule", op->getName());

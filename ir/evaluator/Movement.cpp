@@ -1,3 +1,4 @@
+#include "ir/Error.h"
 #include "ir/evaluator/Rules.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -57,14 +58,25 @@ static Placement strided(const Array &array, ArrayRef<int64_t> starts, ArrayRef<
 
 static void broadcast(const Array &input, Array &result) {
   Ints strides(result.rank() - input.rank(), 0);
-  for (auto [size, stride] : llvm::zip(input.shape(), stridesOf(input.shape())))
+  for (auto [size, stride] : llvm::zip(input.shape(), stridesOf(input.shape()))) {
+    if (size != 1 && size != result.shape()[strides.size()])
+      fail("{0} cannot be broadcast to {1}", specOf(input), specOf(result));
     strides.push_back(size == 1 ? 0 : stride);
+  }
   copyBox(result, whole(result), input, {0, strides}, result.shape());
 }
 
-static void pad(PadOp op, const Array &input, const Array &fill, Array &result) {
+static void slice(SliceOp op, const Array &input, ArrayRef<int64_t> starts, Array &result) {
+  for (auto [start, step, from, to] :
+       llvm::zip(starts, op.getSteps(), input.shape(), result.shape()))
+    if (start < 0 || start >= from || to - 1 > (step < 0 ? -start : from - 1 - start) / step)
+      fail("a slice of {0} from {1} is out of bounds", specOf(input), toString(toShape(starts)));
+  copyBox(result, whole(result), input, strided(input, starts, op.getSteps()), result.shape());
+}
+
+static void pad(PadOp op, const Array &input, const Array &fill, Ints starts, Array &result) {
   broadcast(fill, result);
-  Ints starts = toInts(op.getStarts().getSizes()), firsts, box;
+  Ints firsts, box;
   for (auto [start, step, from, to] :
        llvm::zip(starts, op.getSteps(), input.shape(), result.shape())) {
     int64_t first = std::max<int64_t>(llvm::divideCeilSigned(-start, step), 0);
@@ -117,19 +129,19 @@ static void scatter(ScatterOp op, ArrayRef<Array> operands, Array &result) {
   });
 }
 
-bool evaluateMovement(Operation *op, ArrayRef<Array> operands, Array &result) {
+bool evaluateMovement(Operation *op, ArrayRef<Array> operands, const Bindings &bindings,
+                      Array &result) {
   const Array &input = operands[0];
-  auto read = [&](const Placement &source) {
-    copyBox(result, whole(result), input, source, result.shape());
-  };
+  auto startsOf = [&](auto op) { return bindings.valuesOf(op.getStarts().getSizes()); };
   bool known = true;
   TypeSwitch<Operation *>(op)
-      .Case([&](TransposeOp op) { read({0, permute(whole(input).strides, op.getPermutation())}); })
-      .Case([&](BroadcastOp) { broadcast(input, result); })
-      .Case([&](SliceOp op) {
-        read(strided(input, toInts(op.getStarts().getSizes()), op.getSteps()));
+      .Case([&](TransposeOp op) {
+        copyBox(result, whole(result), input,
+                {0, permute(whole(input).strides, op.getPermutation())}, result.shape());
       })
-      .Case([&](PadOp op) { pad(op, input, operands[1], result); })
+      .Case([&](BroadcastOp) { broadcast(input, result); })
+      .Case([&](SliceOp op) { slice(op, input, startsOf(op), result); })
+      .Case([&](PadOp op) { pad(op, input, operands[1], startsOf(op), result); })
       .Case([&](ConcatOp op) { concat(op.getAxis(), operands, result); })
       .Case([&](GatherOp op) { gather(op.getAxis(), input, operands[1], result); })
       .Case([&](UnfoldOp op) {

@@ -7,6 +7,24 @@ using namespace mlir;
 
 namespace doppio::evaluator {
 
+bool holds(net::Predicate predicate, std::partial_ordering order) {
+  switch (predicate) {
+  case net::Predicate::Eq:
+    return order == 0;
+  case net::Predicate::Ne:
+    return order != 0;
+  case net::Predicate::Lt:
+    return order < 0;
+  case net::Predicate::Le:
+    return order <= 0;
+  case net::Predicate::Gt:
+    return order > 0;
+  case net::Predicate::Ge:
+    return order >= 0;
+  }
+  llvm_unreachable("all predicates are handled");
+}
+
 bool isLess(int64_t a, int64_t b, Element element) {
   return element == Element::U64 ? static_cast<uint64_t>(a) < static_cast<uint64_t>(b) : a < b;
 }
@@ -47,13 +65,6 @@ void Accumulator::add(const Array &array, int64_t index) {
     integer = n;
     break;
   }
-}
-
-void Accumulator::addProduct(const Array &a, int64_t i, const Array &b, int64_t j) {
-  if (isFloat(element))
-    real += a.getFloat(i) * b.getFloat(j);
-  else
-    integer = static_cast<int64_t>(integer + static_cast<uint64_t>(a.getInt(i)) * b.getInt(j));
 }
 
 void Accumulator::store(Array &array, int64_t index) const {

@@ -3,13 +3,19 @@
 #ifndef DOPPIO_IR_EVALUATOR_RULES_H
 #define DOPPIO_IR_EVALUATOR_RULES_H
 
-#include "ir/Ops.h"
+#include "ir/evaluator/Bindings.h"
+
+#include <compare>
 
 namespace doppio::evaluator {
 
+/// A primitive's result, where `bindings` gives the run-time sizes.
+Array evaluate(mlir::Operation *op, llvm::ArrayRef<Array> operands, const Bindings &bindings);
+
 /// Each fills `result`, which starts as zeros, or returns false for another family's operation.
 bool evaluateElementwise(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
-bool evaluateMovement(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
+bool evaluateMovement(mlir::Operation *op, llvm::ArrayRef<Array> operands, const Bindings &bindings,
+                      Array &result);
 bool evaluateReduction(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
 bool evaluateContraction(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
 bool evaluateTiles(mlir::Operation *op, llvm::ArrayRef<Array> operands, Array &result);
@@ -19,8 +25,6 @@ class Accumulator {
 public:
   Accumulator(Combine combine, Element element);
   void add(const Array &array, int64_t index);
-  /// For a sum.
-  void addProduct(const Array &a, int64_t i, const Array &b, int64_t j);
   void store(Array &array, int64_t index) const;
 
 private:
@@ -30,6 +34,7 @@ private:
   int64_t integer = 0;
 };
 
+bool holds(net::Predicate predicate, std::partial_ordering order);
 bool isLess(int64_t a, int64_t b, Element element);
 /// NaN if either is.
 double largerOf(double a, double b);
