@@ -1,0 +1,33 @@
+#ifndef DOPPIO_TOOLS_DRIVER_VERIFY_COMPARISON_H
+#define DOPPIO_TOOLS_DRIVER_VERIFY_COMPARISON_H
+
+#include "ir/Ops.h"
+
+namespace doppio::verification {
+
+/// How far a library's array is from the evaluator's.
+///
+/// An element's error is its difference over its magnitude, or over the array's root mean square if
+/// that is larger, since a sum near zero keeps the rounding errors of its terms. Sizes, integers,
+/// NaNs and infinities must be the same, or the error is infinite.
+struct Comparison {
+  /// `leastScale` stands for the root mean square where that is smaller.
+  Comparison(const Array &expected, const Array &actual, double tolerance, double leastScale = 0);
+
+  bool differs() const { return !details.empty(); }
+
+  /// The largest.
+  double error = 0;
+  /// Where it is, with both numbers. Empty if no error is beyond the tolerance.
+  std::string details;
+};
+
+/// Of the finite elements.
+double rootMeanSquare(const Array &array);
+
+/// What suits the least precise floats that the entry computes with.
+double defaultTolerance(mlir::func::FuncOp entry);
+
+} // namespace doppio::verification
+
+#endif
