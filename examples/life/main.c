@@ -35,12 +35,9 @@ static doppio_status play(doppio_instance *instance, doppio_error *out_error) {
       board[y][x] = start[y][x] == '#' ? 1.0f : 0.0f;
   show(board, 0);
 
-  /* The library was compiled for any height and width. */
-  int64_t sizes[] = {1, 1, HEIGHT, WIDTH};
-  doppio_tensor tensor = doppio_dense_tensor(board, DOPPIO_FLOAT, 32, 4, sizes);
   for (int generation = 1; generation <= GENERATIONS; ++generation) {
-    /* A result may overwrite an input. */
-    doppio_status status = doppio_run(instance, "run", &tensor, 1, &tensor, 1, out_error);
+    /* The library was compiled for any height and width. A result may overwrite an input. */
+    doppio_status status = life_run(instance, HEIGHT, WIDTH, board[0], board[0], out_error);
     if (status != DOPPIO_OK)
       return status;
     if (generation % SHOW_EVERY == 0)

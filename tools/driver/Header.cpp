@@ -2,6 +2,8 @@
 
 #include "ir/Symbols.h"
 #include "runtime/Embedded.h"
+#include "tools/driver/CSyntax.h"
+#include "tools/driver/TypedCalls.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -16,21 +18,6 @@ std::string modelName(StringRef text) {
   return isClear ? name : "net_" + name;
 }
 
-/// Text from a model, such that it can neither end a C comment nor hold a trigraph or a line break.
-static std::string commentSafe(StringRef text) {
-  std::string safe;
-  for (char c : text) {
-    char last = safe.empty() ? ' ' : safe.back();
-    bool joins =
-        (last == '*' && c == '/') || (last == '/' && c == '*') || (last == '?' && c == '?');
-    if (!isPrint(c) || c == '\\' || joins)
-      safe += "\\x" + utohexstr(static_cast<unsigned char>(c), /*LowerCase=*/true, 2);
-    else
-      safe += c;
-  }
-  return safe;
-}
-
 std::string headerText(const codegen::Manifest &manifest, StringRef name) {
   std::string text(runtime::publicHeader());
   raw_string_ostream os(text);
@@ -40,7 +27,8 @@ std::string headerText(const codegen::Manifest &manifest, StringRef name) {
       size = withoutTwins(size);
     os << " *   " << role << ' ' << commentSafe(("'" + tensor + "' " + spec.str()).str()) << '\n';
   };
-  os << "\n/* The model " << name << ".\n";
+  std::string guard = ("DOPPIO_MODEL_" + name + "_H").str();
+  os << "\n#ifndef " << guard << "\n#define " << guard << "\n\n/* The model " << name << ".\n";
   for (const codegen::Manifest::Entry &entry : manifest.entries) {
     os << " *\n * Entry \"" << commentSafe(entry.name) << "\"\n";
     for (auto [input, type] : zip(entry.inputs, entry.type.getInputs()))
@@ -57,7 +45,8 @@ std::string headerText(const codegen::Manifest &manifest, StringRef name) {
   for (const codegen::Manifest::Carried &tensor : manifest.carried)
     line("state ", tensor.name, tensor.type);
   os << " */\n#ifdef __cplusplus\nextern \"C\"\n#endif\nconst doppio_model *" << name
-     << "_model(void);\n";
+     << "_model(void);\n"
+     << typedCalls(manifest, name) << "\n#endif /* " << guard << " */\n";
   return text;
 }
 
