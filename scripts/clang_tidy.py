@@ -21,6 +21,7 @@ LLVM_BIN = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "doppio/clang-tidy"
 JOBS = len(os.sched_getaffinity(0))
 CUDA_FOLDERS = [ROOT / "runtime/cuda", ROOT / "test/cuda"]  # A build may leave them out.
+EXAMPLE_INPUTS = {"life": "board:f32[1,1,h,w]", "fashion-mnist": "images:f32[batch,1,28,28]"}
 
 Commands = dict[Path, list[str]]
 
@@ -39,15 +40,22 @@ def without_precompiled_header(command: list[str]) -> list[str]:
     return [*command[:at], "-include", "-Xclang", source, *command[at + 3 :]]
 
 
-def write_example_header(source: Path) -> Path:
+def example_command(source: Path) -> list[str]:
     """An example in examples/NAME includes NAME.h, which doppio writes along with the library."""
-    header = BUILD / "lint" / f"{source.parent.name}.h"
-    name = source.parent.name.replace("-", "_")
-    header.parent.mkdir(exist_ok=True)
-    header.write_text(
-        f'#include "runtime/include/doppio.h"\nconst doppio_model *{name}_model(void);\n'
-    )
-    return header
+    folder, library = source.parent, BUILD / "lint" / f"{source.parent.name}.so"
+    library.parent.mkdir(exist_ok=True)
+    files: list[str | Path] = [
+        folder / "net.pbtxt",
+        "--init",
+        folder / "weights.pbtxt",
+        "-o",
+        library,
+    ]
+    flags = ["--input", EXAMPLE_INPUTS[folder.name]]
+    subprocess.run([BUILD / "bin/doppio", "compile", *files, *flags], check=True)
+    language = ["-std=c11", "-D_GNU_SOURCE"] if source.suffix == ".c" else ["-std=c++17"]
+    includes = [f"-isystem{library.parent}", f"-I{ROOT}/runtime/include"]
+    return [str(LLVM_BIN / "clang"), *language, *includes, "-c", str(source)]
 
 
 def find_cuda_headers() -> str | None:
@@ -69,14 +77,14 @@ def find_commands(sources: Iterable[Path]) -> Commands:
             continue
         if source in known:
             commands[source] = without_output(shlex.split(known[source]))
+        elif source.is_relative_to(ROOT / "examples"):
+            commands[source] = example_command(source)
         elif source.suffix == ".c":
             flags = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}"]
             if source.is_relative_to(ROOT / "runtime/cuda"):
                 flags.append(f"-isystem{cuda_headers}")
-            if source.is_relative_to(ROOT / "examples"):
-                flags.append(f"-I{write_example_header(source).parent}")
             commands[source] = [str(LLVM_BIN / "clang"), *flags, "-c", str(source)]
-        elif source.suffix != ".h" and not in_cuda_folder:
+        elif source.suffix not in (".h", ".hpp") and not in_cuda_folder:
             sys.exit(f"{source}: error: no CMake target builds this file")
     return commands
 

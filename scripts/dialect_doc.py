@@ -86,8 +86,8 @@ def family(name: str, operations: dict[str, Entry]) -> list[str]:
 
 
 def page() -> str:
-    command = [LLVM / "bin/mlir-tblgen", "-gen-dialect-doc", ROOT / "ir/Ops.td"]
-    text = subprocess.check_output([*command, "-I", ROOT, "-I", LLVM / "include"], text=True)
+    command = [f"{LLVM}/bin/mlir-tblgen", "-gen-dialect-doc", f"{ROOT}/ir/Ops.td"]
+    text = subprocess.check_output([*command, f"-I{ROOT}", f"-I{LLVM}/include"], text=True)
     before, chapters = split(text, "##")
     entries = {chapter.title: split(chapter.text, "###")[1] for chapter in chapters}
     operations = {entry.title.split("::")[-1][:-1]: entry for entry in entries["Operations"]}

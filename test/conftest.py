@@ -116,3 +116,12 @@ class Compiler:
 @pytest.fixture
 def doppio(tmp_path):
     return Compiler(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """An installed doppio, moved afterwards, so that nothing in it can rely on its path."""
+    folder = tmp_path_factory.mktemp("install")
+    install = ["cmake", "--install", BIN.parent, "--prefix", folder / "first"]
+    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    return (folder / "first").rename(folder / "a prefix")

@@ -1,7 +1,8 @@
 #include "tools/driver/MakeRule.h"
 
 #include "ir/Error.h"
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 
@@ -23,7 +24,15 @@ static std::string escaped(StringRef path) {
 }
 
 std::string makeRule(StringRef target, ArrayRef<std::string> inputs) {
-  return escaped(target) + ": " + join(map_range(inputs, escaped), " ") + "\n";
+  std::string rule = escaped(target) + ":";
+  for (StringRef path : inputs) {
+    SmallString<128> input(path);
+    // Build tools differ in which folder they take a relative path from.
+    if (std::error_code error = sys::fs::make_absolute(input))
+      fail("--depfile cannot list '{0}': {1}", input, error.message());
+    rule += " " + escaped(input);
+  }
+  return rule + "\n";
 }
 
 } // namespace doppio::driver
