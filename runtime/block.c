@@ -24,11 +24,22 @@ static char *map_huge_pages(size_t bytes) {
   return mapped + head;
 }
 
-static bool allocate(doppio_rt_block *block, size_t bytes) {
+/* Kernels would fault on memory that is not aligned. */
+static char *ask_application(size_t bytes, const doppio_rt_allocator *allocator) {
+  char *data = allocator->allocate(allocator->context, bytes, DOPPIO_RT_ALIGNMENT);
+  if ((uintptr_t)data % DOPPIO_RT_ALIGNMENT == 0)
+    return data;
+  allocator->deallocate(allocator->context, data, bytes, DOPPIO_RT_ALIGNMENT);
+  return NULL;
+}
+
+static bool allocate(doppio_rt_block *block, size_t bytes, const doppio_rt_allocator *allocator) {
   if (bytes > PTRDIFF_MAX)
     return false;
   bytes = round_up(bytes, DOPPIO_RT_ALIGNMENT);
-  if (bytes < DOPPIO_RT_HUGE_PAGE) {
+  if (allocator->allocate) {
+    block->data = ask_application(bytes, allocator);
+  } else if (bytes < DOPPIO_RT_HUGE_PAGE) {
     block->data = aligned_alloc(DOPPIO_RT_ALIGNMENT, bytes);
   } else {
     bytes = round_up(bytes, PAGE_MULTIPLE);
@@ -38,31 +49,36 @@ static bool allocate(doppio_rt_block *block, size_t bytes) {
   return block->data != NULL;
 }
 
-void doppio_rt_release(doppio_rt_block *block) {
-  if (block->capacity < DOPPIO_RT_HUGE_PAGE)
+void doppio_rt_release(doppio_rt_block *block, const doppio_rt_allocator *allocator) {
+  if (!block->data)
+    return;
+  if (allocator->deallocate)
+    allocator->deallocate(allocator->context, block->data, block->capacity, DOPPIO_RT_ALIGNMENT);
+  else if (block->capacity < DOPPIO_RT_HUGE_PAGE)
     free(block->data);
   else
     munmap(block->data, block->capacity);
   *block = (doppio_rt_block){0};
 }
 
-bool doppio_rt_grow(doppio_rt_block *block, size_t bytes) {
+bool doppio_rt_grow(doppio_rt_block *block, size_t bytes, const doppio_rt_allocator *allocator) {
   /* With headroom, a sequence that gains one step a call does not allocate on each. */
   size_t roomy = block->capacity + block->capacity / 2;
-  doppio_rt_release(block);
-  return (roomy > bytes && allocate(block, roomy)) || allocate(block, bytes);
+  doppio_rt_release(block, allocator);
+  return (roomy > bytes && allocate(block, roomy, allocator)) || allocate(block, bytes, allocator);
 }
 
-bool doppio_rt_extend(doppio_rt_block *block, size_t bytes) {
+bool doppio_rt_extend(doppio_rt_block *block, size_t bytes, const doppio_rt_allocator *allocator) {
   if (bytes <= block->capacity)
     return true;
   doppio_rt_block larger;
   size_t roomy = 2 * block->capacity;
-  if (!(roomy > bytes && allocate(&larger, roomy)) && !allocate(&larger, bytes))
+  if (!(roomy > bytes && allocate(&larger, roomy, allocator)) &&
+      !allocate(&larger, bytes, allocator))
     return false;
   if (block->capacity)
     memcpy(larger.data, block->data, block->capacity);
-  doppio_rt_release(block);
+  doppio_rt_release(block, allocator);
   *block = larger;
   return true;
 }

@@ -5,6 +5,7 @@
 #include "runtime/instance.h"
 #include "runtime/model.h"
 #include "runtime/tensor.h"
+#include "runtime/watch.h"
 
 #include <inttypes.h>
 
@@ -344,6 +345,9 @@ static doppio_status run(call *call, const char *entry_name, size_t num_inputs,
                            call,
                            instance->arena.data ? instance->arena.data + call->scratch_offset
                                                 : NULL};
+  doppio_rt_watch watch;
+  if (instance->observer)
+    frame.watch = doppio_rt_start_watch(&watch, instance, 0);
   /* A GPU's host computes little, and calls a driver that expects the standard mode. */
   instance->threads.callers_mode = doppio_rt_enter_float_mode(
       doppio_rt_device_is_host() ? doppio_rt_mode_of_kernels() : DOPPIO_RT_STANDARD_MODE);

@@ -21,6 +21,7 @@ typedef struct range {
 
 typedef struct loader {
   const doppio_rt_program *program;
+  const doppio_rt_allocator *allocator;
   doppio_error *error;
   doppio_rt_block header; /* the ranges, their sizes, the text, and room for one string of it */
   doppio_rt_block data;
@@ -47,7 +48,7 @@ static const char *printable(char *text) {
 }
 
 static doppio_status allocate(const loader *loader, doppio_rt_block *block, size_t bytes) {
-  if (doppio_rt_make_room(block, bytes))
+  if (doppio_rt_make_room(block, bytes, loader->allocator))
     return DOPPIO_OK;
   return doppio_rt_fail(loader->error, DOPPIO_OUT_OF_MEMORY,
                         "cannot allocate %zu bytes to read the checkpoint", bytes);
@@ -264,9 +265,9 @@ doppio_status doppio_rt_load_checkpoint(doppio_instance *instance, const char *p
   if (!path)
     return doppio_rt_fail_null(error, "path");
   DOPPIO_RT_TRY(doppio_rt_enter_device(instance, error));
-  loader loader = {instance->program, error};
+  loader loader = {instance->program, &instance->allocator, error};
   doppio_status status = doppio_rt_leave_device(instance, load(&loader, instance, path), error);
-  doppio_rt_release(&loader.data);
-  doppio_rt_release(&loader.header);
+  doppio_rt_release(&loader.data, &instance->allocator);
+  doppio_rt_release(&loader.header, &instance->allocator);
   return status;
 }

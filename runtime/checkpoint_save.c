@@ -10,6 +10,7 @@
 #include <stdarg.h>
 
 typedef struct header {
+  const doppio_rt_allocator *allocator;
   doppio_rt_block text;
   size_t length;
   bool failed;
@@ -17,7 +18,7 @@ typedef struct header {
 
 __attribute__((format(printf, 2, 3))) static void print(header *header, const char *format, ...) {
   enum { LONGEST_PIECE = 128 };
-  if (!doppio_rt_extend(&header->text, header->length + LONGEST_PIECE)) {
+  if (!doppio_rt_extend(&header->text, header->length + LONGEST_PIECE, header->allocator)) {
     header->failed = true;
     return;
   }
@@ -106,7 +107,7 @@ static doppio_status make_room_to_copy(const doppio_instance *instance, doppio_r
                                        doppio_error *error) {
   for (int64_t i = 0; i < instance->program->num_state; ++i) {
     size_t bytes = doppio_rt_state_bytes(instance, i);
-    if (needs_copy(instance, i) && !doppio_rt_make_room(copy, bytes))
+    if (needs_copy(instance, i) && !doppio_rt_make_room(copy, bytes, &instance->allocator))
       return doppio_rt_fail_state_memory(&instance->program->state[i], bytes, error);
   }
   return DOPPIO_OK;
@@ -148,11 +149,11 @@ doppio_status doppio_rt_save_checkpoint(doppio_instance *instance, const char *p
   if (!path)
     return doppio_rt_fail_null(error, "path");
   DOPPIO_RT_TRY(doppio_rt_enter_device(instance, error));
-  header header = {0};
+  header header = {&instance->allocator};
   print_header(&header, instance);
   doppio_rt_block copy = {0};
   doppio_status status = write_checkpoint(instance, &header, &copy, path, error);
-  doppio_rt_release(&copy);
-  doppio_rt_release(&header.text);
+  doppio_rt_release(&copy, &instance->allocator);
+  doppio_rt_release(&header.text, &instance->allocator);
   return doppio_rt_leave_device(instance, status, error);
 }

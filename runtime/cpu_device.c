@@ -8,6 +8,11 @@
 
 #include <sys/mman.h>
 
+/* All that the CPU needs of an instance is its allocator, so the device points to that. */
+static const doppio_rt_allocator *allocator_of(const doppio_rt_device *device) {
+  return (const doppio_rt_allocator *)device;
+}
+
 const int32_t doppio_rt_device_type = DOPPIO_DEVICE_CPU;
 
 /* The system then reads the file in huge pages, and maps each with one fault. Where the weights are
@@ -24,11 +29,15 @@ doppio_status doppio_rt_open_device(doppio_instance *instance,
   if (options->device_id || options->cuda_stream || options->nccl_communicator)
     return doppio_rt_fail(error, DOPPIO_UNSUPPORTED,
                           "an option for a GPU is set; compile with --target cuda");
+  instance->device = (doppio_rt_device *)&instance->allocator;
   ask_for_huge_pages(instance->program);
   return DOPPIO_OK;
 }
 
-void doppio_rt_close_device(doppio_instance *instance) { doppio_rt_release_tensors(instance); }
+void doppio_rt_close_device(doppio_instance *instance) {
+  if (instance->device)
+    doppio_rt_release_tensors(instance);
+}
 
 doppio_status doppio_rt_enter_device(doppio_instance *instance, doppio_error *error) {
   return doppio_rt_enter(instance, error);
@@ -40,15 +49,15 @@ doppio_status doppio_rt_leave_device(doppio_instance *instance, doppio_status st
 }
 
 void doppio_rt_release_on(doppio_rt_block *block, doppio_rt_device *device) {
-  doppio_rt_release(block);
+  doppio_rt_release(block, allocator_of(device));
 }
 
 bool doppio_rt_grow_on(doppio_rt_block *block, size_t bytes, doppio_rt_device *device) {
-  return doppio_rt_grow(block, bytes);
+  return doppio_rt_grow(block, bytes, allocator_of(device));
 }
 
 bool doppio_rt_extend_on(doppio_rt_block *block, size_t bytes, doppio_rt_device *device) {
-  return doppio_rt_extend(block, bytes);
+  return doppio_rt_extend(block, bytes, allocator_of(device));
 }
 
 void doppio_rt_zero_on(void *to, size_t bytes, doppio_rt_device *device) {

@@ -11,6 +11,7 @@ typedef struct custom_call {
   doppio_rt_operand *operands;
   doppio_tensor *tensors;
   doppio_rt_block *copies; /* of what is on a GPU */
+  bool lacked_memory;
 } custom_call;
 
 static doppio_rt_tensor type_of(const custom_call *custom, size_t index) {
@@ -19,7 +20,8 @@ static doppio_rt_tensor type_of(const custom_call *custom, size_t index) {
                             operand->rank};
 }
 
-static doppio_status fail_memory(const custom_call *custom, size_t bytes, doppio_error *error) {
+static doppio_status fail_memory(custom_call *custom, size_t bytes, doppio_error *error) {
+  custom->lacked_memory = true;
   return doppio_rt_fail(error, DOPPIO_OUT_OF_MEMORY,
                         "cannot allocate %zu bytes for the custom operator '%s'", bytes,
                         custom->shown.name);
@@ -32,7 +34,7 @@ static doppio_status describe(custom_call *custom, size_t index, doppio_error *e
   void *data = operand->data;
   if (data && !doppio_rt_device_is_host()) {
     size_t bytes = doppio_rt_dense_bytes(&type, operand->sizes);
-    if (!doppio_rt_make_room(&custom->copies[index], bytes))
+    if (!doppio_rt_make_room(&custom->copies[index], bytes, &custom->call->instance->allocator))
       return fail_memory(custom, bytes, error);
     data = custom->copies[index].data;
   }
@@ -78,8 +80,9 @@ static doppio_status ask_application(custom_call *custom, doppio_error *error) {
       instance->custom_operator(instance->custom_operator_context, &custom->shown, &cause);
   doppio_rt_restore_float_mode(mode);
   if (status != DOPPIO_OK)
-    return doppio_rt_fail(error, DOPPIO_RUN_FAILED, "the custom operator '%s' failed%s%.*s", name,
-                          *cause.message ? ": " : "", (int)sizeof cause.message, cause.message);
+    return doppio_rt_fail(error, custom->lacked_memory ? DOPPIO_OUT_OF_MEMORY : DOPPIO_RUN_FAILED,
+                          "the custom operator '%s' failed%s%.*s", name, *cause.message ? ": " : "",
+                          (int)sizeof cause.message, cause.message);
   for (size_t i = 0; i < custom->shown.num_results; ++i) {
     size_t index = custom->shown.num_inputs + i;
     if (custom->operands[index].slot >= 0 && !custom->operands[index].data)
@@ -131,6 +134,6 @@ const char *doppio_rt_call_operator(void *opaque_call, const char *name,
                         copies};
   doppio_status status = run(&custom, call->error);
   for (int64_t i = 0; i < count; ++i)
-    doppio_rt_release(&copies[i]);
+    doppio_rt_release(&copies[i], &call->instance->allocator);
   return status == DOPPIO_OK ? NULL : doppio_rt_refuse(call, status);
 }

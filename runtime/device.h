@@ -10,7 +10,7 @@
 #include "runtime/block.h"
 #include "runtime/call.h"
 
-/* What an instance holds of its device. The CPU needs none. */
+/* What an instance holds of its device. */
 typedef struct doppio_rt_device doppio_rt_device;
 
 #pragma GCC visibility push(hidden)

@@ -26,6 +26,9 @@ static doppio_status read_options(const doppio_instance_options *given,
   if (out_options->num_threads < 0)
     return doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT,
                           "num_threads is %d, but must not be negative", out_options->num_threads);
+  if (!out_options->allocate != !out_options->deallocate)
+    return doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT,
+                          "only one of allocate and deallocate is set; set both or neither");
   if (!doppio_rt_device_is_host())
     out_options->num_threads = 1;
   return DOPPIO_OK;
@@ -76,15 +79,19 @@ static size_t lay_out_arrays(doppio_instance *instance) {
 
 static doppio_instance *allocate_instance(const doppio_model *model,
                                           const doppio_instance_options *options) {
-  doppio_instance draft = {.functions = model->functions,
-                           .program = model->program,
-                           .busy = ATOMIC_FLAG_INIT,
-                           .all_reduce = options->all_reduce,
-                           .all_reduce_context = options->all_reduce_context,
-                           .custom_operator = options->custom_operator,
-                           .custom_operator_context = options->custom_operator_context,
-                           .held_device = {DOPPIO_DEVICE_CPU}};
-  if (!doppio_rt_make_room(&draft.self, lay_out_arrays(&draft)))
+  doppio_instance draft = {
+      .functions = model->functions,
+      .program = model->program,
+      .busy = ATOMIC_FLAG_INIT,
+      .allocator = {options->allocate, options->deallocate, options->allocator_context},
+      .observer = options->observer,
+      .observer_context = options->observer_context,
+      .all_reduce = options->all_reduce,
+      .all_reduce_context = options->all_reduce_context,
+      .custom_operator = options->custom_operator,
+      .custom_operator_context = options->custom_operator_context,
+      .held_device = {DOPPIO_DEVICE_CPU}};
+  if (!doppio_rt_make_room(&draft.self, lay_out_arrays(&draft), &draft.allocator))
     return NULL;
   memset(draft.self.data, 0, lay_out_arrays(&draft));
   return memcpy(draft.self.data, &draft, sizeof draft);
@@ -108,7 +115,7 @@ doppio_status doppio_rt_create_instance(const doppio_model *model,
 
   doppio_instance *instance = allocate_instance(model, &options);
   doppio_status status =
-      instance && doppio_rt_init_threads(&instance->threads, &options)
+      instance && doppio_rt_init_threads(&instance->threads, &options, &instance->allocator)
           ? start_device(instance, &options, error)
           : doppio_rt_fail(error, DOPPIO_OUT_OF_MEMORY, "cannot allocate the instance");
   if (status == DOPPIO_OK)
@@ -130,10 +137,14 @@ void doppio_rt_release_tensors(doppio_instance *instance) {
 }
 
 void doppio_rt_destroy_instance(doppio_instance *instance) {
-  doppio_rt_destroy_threads(&instance->threads);
+  /* A fork has caught it in a call, so its blocks may be half replaced. */
+  if (doppio_rt_enter(instance, NULL) != DOPPIO_OK)
+    return;
+  doppio_rt_destroy_threads(&instance->threads, &instance->allocator);
   doppio_rt_close_device(instance);
   doppio_rt_block self = instance->self;
-  doppio_rt_release(&self);
+  doppio_rt_allocator allocator = instance->allocator;
+  doppio_rt_release(&self, &allocator);
 }
 
 doppio_status doppio_rt_get_working_bytes(doppio_instance *instance, size_t *out_bytes,

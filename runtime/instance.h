@@ -23,12 +23,15 @@ struct doppio_instance {
   const doppio_functions *functions; /* first, as the public header says */
   const doppio_rt_program *program;
   atomic_flag busy;
+  doppio_rt_allocator allocator;
   doppio_rt_device *device;
   doppio_rt_threads threads;
   doppio_all_reduce all_reduce;
   void *all_reduce_context;
   doppio_custom_operator custom_operator;
   void *custom_operator_context;
+  doppio_observer observer;
+  void *observer_context;
 
   doppio_rt_block self;  /* this struct and the arrays below */
   doppio_rt_block slots; /* an array of blocks on the device */

@@ -1,12 +1,12 @@
 #include "runtime/pool.h"
 
 #include "runtime/float_mode.h"
+#include "runtime/watch.h"
 
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /* A worker's mailbox, which is also the futex that it and the caller sleep on.
@@ -41,12 +41,6 @@ static bool change(doppio_rt_worker *worker, uint32_t from, uint32_t to) {
   return atomic_compare_exchange_strong(&worker->mailbox, &from, to);
 }
 
-static int64_t now_ns(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 /* Watches the mailbox for a few microseconds. Returns whether it left `state`. */
 static bool spin_while(doppio_rt_worker *worker, uint32_t state) {
   for (int i = 0; i < 128; ++i) {
@@ -67,8 +61,8 @@ static bool spin_while(doppio_rt_worker *worker, uint32_t state) {
 static void await_offer(doppio_rt_worker *worker) {
   if (spin_while(worker, IDLE))
     return;
-  int64_t start = now_ns();
-  for (int64_t waited = 0; waited < WORKER_SLEEPS_AFTER_NS; waited = now_ns() - start) {
+  int64_t start = doppio_rt_now_ns();
+  for (int64_t waited = 0; waited < WORKER_SLEEPS_AFTER_NS; waited = doppio_rt_now_ns() - start) {
     if (waited > WORKER_YIELDS_AFTER_NS)
       sched_yield();
     if (spin_while(worker, IDLE) || worker->stop)
@@ -97,7 +91,7 @@ static void *serve(void *argument) {
 static void await_end(doppio_rt_worker *worker) {
   if (spin_while(worker, WORKING))
     return;
-  for (int64_t start = now_ns(); now_ns() - start < CALLER_SLEEPS_AFTER_NS;)
+  for (int64_t start = doppio_rt_now_ns(); doppio_rt_now_ns() - start < CALLER_SLEEPS_AFTER_NS;)
     if (spin_while(worker, WORKING))
       return;
   if (change(worker, WORKING, AWAITED))
@@ -193,7 +187,8 @@ static void forget_workers_in_child(void) {
   unlock_pools();
 }
 
-__attribute__((constructor)) static void on_load(void) {
+/* In a static link, a constructor of the application may call a model. */
+__attribute__((constructor(101))) static void on_load(void) {
   may_start = pthread_atfork(lock_pools, unlock_pools, forget_workers_in_child) == 0;
 }
 

@@ -15,7 +15,7 @@ static doppio_rt_block *find_slot(doppio_instance *instance, size_t slot) {
   doppio_rt_block *table = &instance->slots;
   size_t used = table->capacity;
   if (slot >= count_slots(instance)) {
-    if (!doppio_rt_extend(table, (slot + 1) * sizeof(doppio_rt_block)))
+    if (!doppio_rt_extend(table, (slot + 1) * sizeof(doppio_rt_block), &instance->allocator))
       return NULL;
     memset(table->data + used, 0, table->capacity - used);
   }
@@ -41,5 +41,5 @@ size_t doppio_rt_slot_bytes(const doppio_instance *instance) {
 void doppio_rt_release_slots(doppio_instance *instance) {
   for (size_t i = 0; i < count_slots(instance); ++i)
     doppio_rt_release_on(&slots_of(instance)[i], instance->device);
-  doppio_rt_release(&instance->slots);
+  doppio_rt_release(&instance->slots, &instance->allocator);
 }

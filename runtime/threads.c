@@ -6,7 +6,8 @@
 
 _Static_assert(DOPPIO_RT_ALIGNMENT % DOPPIO_RT_CACHE_LINE == 0, "blocks hold shares and workers");
 
-bool doppio_rt_init_threads(doppio_rt_threads *threads, const doppio_instance_options *options) {
+bool doppio_rt_init_threads(doppio_rt_threads *threads, const doppio_instance_options *options,
+                            const doppio_rt_allocator *allocator) {
   int32_t count = options->num_threads ? options->num_threads : doppio_rt_usable_cpus();
   if (count > MAX_THREADS)
     count = MAX_THREADS;
@@ -16,16 +17,16 @@ bool doppio_rt_init_threads(doppio_rt_threads *threads, const doppio_instance_op
   int32_t num_workers = options->parallel_for ? 0 : count - 1;
   size_t share_bytes = (size_t)count * sizeof(doppio_rt_share);
   if (!doppio_rt_make_room(&threads->memory,
-                           share_bytes + (size_t)num_workers * sizeof(doppio_rt_worker)))
+                           share_bytes + (size_t)num_workers * sizeof(doppio_rt_worker), allocator))
     return false;
   threads->pool.workers = (doppio_rt_worker *)(threads->memory.data + share_bytes);
   threads->pool.capacity = num_workers;
   return true;
 }
 
-void doppio_rt_destroy_threads(doppio_rt_threads *threads) {
+void doppio_rt_destroy_threads(doppio_rt_threads *threads, const doppio_rt_allocator *allocator) {
   doppio_rt_destroy_pool(&threads->pool);
-  doppio_rt_release(&threads->memory);
+  doppio_rt_release(&threads->memory, allocator);
 }
 
 static void work_on_application_thread(void *job, int32_t share) {

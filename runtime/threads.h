@@ -19,8 +19,9 @@ typedef struct doppio_rt_threads {
 } doppio_rt_threads;
 
 /* Returns false when out of memory. The struct must stay where it is until it is destroyed. */
-bool doppio_rt_init_threads(doppio_rt_threads *threads, const doppio_instance_options *options);
+bool doppio_rt_init_threads(doppio_rt_threads *threads, const doppio_instance_options *options,
+                            const doppio_rt_allocator *allocator);
 
-void doppio_rt_destroy_threads(doppio_rt_threads *threads);
+void doppio_rt_destroy_threads(doppio_rt_threads *threads, const doppio_rt_allocator *allocator);
 
 #endif

@@ -1,6 +1,7 @@
 /* Loops whose turns run at once. */
 
 #include "runtime/threads.h"
+#include "runtime/watch.h"
 
 #include <stdatomic.h>
 
@@ -20,6 +21,10 @@ static void work(void *opaque_turns, int64_t worker, int64_t end) {
   doppio_rt_frame frame = *turns->frame;
   frame.symbols = memcpy(symbols, frame.symbols, sizeof symbols);
   frame.scratch = (char *)frame.scratch + worker * turns->scratch_bytes;
+  doppio_rt_watch watch;
+  const doppio_rt_watch *outer = frame.watch;
+  if (outer)
+    frame.watch = doppio_rt_start_watch(&watch, outer->instance, outer->depth + 1);
   for (;;) {
     int64_t turn = atomic_fetch_add_explicit(&turns->next, 1, memory_order_relaxed);
     if (turn >= turns->count)

@@ -1,8 +1,10 @@
 #include "codegen/Passes.h"
 #include "codegen/cpu/KernelEmitter.h"
+#include "codegen/cpu/Laps.h"
 #include "codegen/host/Device.h"
 #include "codegen/host/KernelCache.h"
 #include "codegen/host/Places.h"
+#include "ir/Flops.h"
 #include "ir/Gpu.h"
 #include "ir/Storage.h"
 #include "ir/Tiling.h"
@@ -32,12 +34,16 @@ public:
   void copy(Part &part, Value destination, Value source, const Size &bytes, bool) override {
     part.nest->create<LLVM::MemmoveOp>(destination, source, part.nest->evaluate(bytes),
                                        /*isVolatile=*/false);
+    emitLap(functions, part, "copy", UnknownLoc::get(part.nest->context()));
   }
   Value read(Part &part, const Buffer &buffer) override { return load(*part.nest, buffer, 0); }
   void check(Sequence &sequence, function_ref<Value(Part &)> condition,
              StringRef message) override {
     sequence.failUnless(message,
                         [&](Part &part) { return read(part, {condition(part), Element::Bool}); });
+  }
+  void lap(Sequence &sequence, StringRef name, Operation *op) override {
+    emitLap(functions, sequence.part(), name, op->getLoc());
   }
 
 private:
@@ -81,7 +87,8 @@ void CpuDevice::runKernel(Part &part, KernelOp kernel, Places &places) {
   auto loop = dyn_cast<LoopOp>(kernel->getParentOp());
   bool recurs =
       loop && !parallelLoopAround(kernel) && !kernel.getBody()->getOps<PackedMatMulOp>().empty();
-  for (Launch launch : launches.at(form.plain)) {
+  ArrayRef<Launch> own = launches.at(form.plain);
+  for (Launch launch : own) {
     Size tasks = form.translate(launch.tasks);
     Size grain =
         max(floorDiv(kThreadCycles, max(form.translate(launch.cycles), 1)) + 1, launch.group / 4);
@@ -99,6 +106,13 @@ void CpuDevice::runKernel(Part &part, KernelOp kernel, Places &places) {
     functions.callRuntime(nest, alternates ? "doppio_rt_parallel_directed" : "doppio_rt_parallel",
                           arguments);
   }
+  if (own.empty())
+    return;
+  Size flops;
+  for (Operation &op : *kernel.getBody())
+    flops += flopsOf(&op);
+  emitLap(functions, part, SymbolTable::getSymbolName(own.front().function), kernel.getLoc(),
+          flops);
 }
 
 } // namespace doppio::codegen

@@ -55,6 +55,7 @@ void RunEmitter::emitCall(Sequence &sequence, CallOp op) {
   for (auto [symbol, address] : chosen)
     setSymbol(part, symbol, load(nest, {address, Element::I64}, 0));
   sequence.endPart(message);
+  device.lap(sequence, "custom_operator", op);
 
   // The runtime has filled these slots, which may have moved.
   for (OpResult result : op.getResults())

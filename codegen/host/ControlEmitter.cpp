@@ -110,6 +110,7 @@ void RunEmitter::emitParallelTurns(Sequence &sequence, LoopOp op) {
        nest.evaluate(op.getMaxTurns()), nest.integer(functions.cell(op.getTurn())),
        nest.integer(functions.cellCount()), nest.evaluate(arenaBytesOf(op))},
       pointerType(nest.context())));
+  device.lap(sequence, "parallel_loop", op);
 }
 
 void RunEmitter::emitLoop(Sequence &sequence, LoopOp op) {

@@ -26,6 +26,8 @@ public:
   /// Unless the bool at `condition` is true, the call fails with `message`, and writes no state.
   virtual void check(Sequence &sequence, llvm::function_ref<mlir::Value(Part &)> condition,
                      llvm::StringRef message) = 0;
+  /// Tells a profiler that `op`, which the runtime does, has ended.
+  virtual void lap(Sequence &sequence, llvm::StringRef name, mlir::Operation *op) {}
 };
 
 using DeviceMaker = llvm::function_ref<std::unique_ptr<Device>(Functions &, mlir::func::FuncOp)>;

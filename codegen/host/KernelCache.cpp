@@ -1,5 +1,6 @@
 #include "codegen/host/KernelCache.h"
 
+#include "ir/Locations.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -51,12 +52,34 @@ KernelCache::Form KernelCache::formOf(KernelOp kernel) {
   return {*candidates.emplace_back(std::move(plain)), symbols};
 }
 
+/// The last words of `text`, which tell most about a node's place in its model.
+static std::string lastWordsOf(StringRef text) {
+  constexpr size_t kLongest = 48;
+  std::string words;
+  for (char character : text)
+    if (llvm::isAlnum(character))
+      words += character;
+    else if (!words.ends_with('_'))
+      words += '_';
+  return StringRef(words).trim('_').take_back(kLongest).ltrim('_').str();
+}
+
+/// Some exporters only number their nodes, and keep the names in the module paths.
+static std::string sourceOf(Location location) {
+  for (const SourceNode &node : nodesOf(location))
+    for (StringRef text : {node.modulePath, node.name})
+      if (std::string words = lastWordsOf(text); !words.empty())
+        return ".of." + words +
+               (node.phase == Phase::Forward ? "" : "." + nameOf(node.phase).str());
+  return "";
+}
+
 std::string nameOf(KernelOp kernel) {
   SetVector<StringRef> names;
   for (Operation &op : kernel.getBody()->without_terminator())
     if (!isa<ConstantOp, BroadcastOp, ReshapeOp>(op) && names.size() < 6)
       names.insert(op.getName().stripDialect());
-  return "kernel." + (names.empty() ? "copy" : llvm::join(names, "."));
+  return "kernel." + (names.empty() ? "copy" : llvm::join(names, ".")) + sourceOf(kernel.getLoc());
 }
 
 } // namespace doppio::codegen

@@ -29,7 +29,8 @@ private:
 /// The number that names a symbol of a plain kernel.
 inline int64_t symbolNumber(llvm::StringRef name) { return std::stoll(name.str()); }
 
-/// What a profiler shows: `kernel.packed_conv.add.relu`.
+/// What a profiler shows: the first operations and the first node, as in
+/// `kernel.packed_conv.add.relu.of.layer1_0_conv1`. It has only letters, digits, '_' and '.'.
 std::string nameOf(net::KernelOp kernel);
 
 } // namespace doppio::codegen

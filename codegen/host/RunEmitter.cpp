@@ -31,6 +31,7 @@ void RunEmitter::emitAllReduce(Sequence &sequence, AllReduceOp op) {
                             {part.field(kCall), memory, nest.evaluate(product(shapeOf(op))),
                              nest.integer(8 * bytesOf(elementOf(op)))},
                             pointerType(nest.context())));
+  device.lap(sequence, "all_reduce", op);
 }
 
 void RunEmitter::emitReturn(Sequence &sequence, func::ReturnOp op) {

@@ -15,6 +15,7 @@ enum FrameField : uint8_t {
   kThreads,
   kCall,
   kScratch,
+  kWatch,
   kFields
 };
 

@@ -133,15 +133,19 @@ static bool retain_context(doppio_rt_gpu *gpu) {
 
 doppio_status doppio_rt_open_device(doppio_instance *instance,
                                     const doppio_instance_options *options, doppio_error *error) {
+  if (options->observer)
+    return doppio_rt_fail(error, DOPPIO_UNSUPPORTED,
+                          "a CUDA library cannot time its kernels; run it under 'nsys profile'");
   if (options->all_reduce && options->nccl_communicator)
     return doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT,
                           "both all_reduce and nccl_communicator are set; choose one");
   doppio_rt_block self = {0};
   size_t bytes = sizeof(doppio_rt_gpu) + (size_t)instance->program->num_entries * sizeof(int64_t);
-  if (!doppio_rt_make_room(&self, bytes))
+  if (!doppio_rt_make_room(&self, bytes, &instance->allocator))
     return doppio_rt_fail(error, DOPPIO_OUT_OF_MEMORY, "cannot allocate the instance");
   doppio_rt_gpu *gpu = instance->device = memset(self.data, 0, self.capacity);
   gpu->self = self;
+  gpu->allocator = &instance->allocator;
   gpu->num_entries = instance->program->num_entries;
 
   DOPPIO_RT_TRY(doppio_rt_open_driver(&gpu->driver, error));
@@ -181,5 +185,5 @@ void doppio_rt_close_device(doppio_instance *instance) {
   if (gpu->context)
     release_all(instance, gpu);
   doppio_rt_block self = gpu->self;
-  doppio_rt_release(&self);
+  doppio_rt_release(&self, &instance->allocator);
 }

@@ -11,7 +11,8 @@
 #include "runtime/instance.h"
 
 struct doppio_rt_device {
-  doppio_rt_block self; /* this struct and the array at its end */
+  doppio_rt_block self;                 /* this struct and the array at its end */
+  const doppio_rt_allocator *allocator; /* the instance's */
   doppio_rt_driver driver;
   int id, capability;
   CUdevice handle;

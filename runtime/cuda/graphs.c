@@ -53,7 +53,7 @@ static bool is_worth_capturing(doppio_rt_graphs *graphs, uint64_t hash) {
 static void forget(doppio_rt_gpu *gpu, doppio_rt_graph *graph) {
   if (graph->executable)
     gpu->driver.cuGraphExecDestroy(graph->executable);
-  doppio_rt_release(&graph->words);
+  doppio_rt_release(&graph->words, gpu->allocator);
   *graph = (doppio_rt_graph){0};
 }
 
@@ -92,7 +92,7 @@ static CUgraphExec capture(doppio_rt_gpu *gpu, doppio_rt_segment segment) {
 static doppio_rt_graph *try_to_add(doppio_rt_gpu *gpu, doppio_rt_segment segment, uint64_t hash) {
   doppio_rt_graph *graph = evict_oldest(gpu);
   size_t bytes = segment.num_words * sizeof(int64_t);
-  if (!doppio_rt_make_room(&graph->words, bytes))
+  if (!doppio_rt_make_room(&graph->words, bytes, gpu->allocator))
     return NULL;
   memcpy(graph->words.data, segment.words, bytes);
   graph->num_words = segment.num_words;

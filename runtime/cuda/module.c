@@ -7,6 +7,9 @@
 
 static const doppio_rt_device_code *const code = &doppio_rt_this_device_code;
 
+/* A module can outlive the instance that loads it, and so that instance's allocator. */
+static const doppio_rt_allocator shared;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static doppio_rt_module *modules;
 
@@ -71,13 +74,14 @@ static void unload(doppio_rt_gpu *gpu, doppio_rt_module *module) {
   if (module->handle)
     gpu->driver.cuModuleUnload(module->handle);
   doppio_rt_block self = module->self;
-  doppio_rt_release(&self);
+  doppio_rt_release(&self, &shared);
 }
 
 static doppio_rt_module *load(doppio_rt_gpu *gpu) {
   doppio_rt_block self = {0};
-  if (!doppio_rt_make_room(&self, sizeof(doppio_rt_module) +
-                                      (size_t)code->num_kernels * sizeof(CUfunction))) {
+  if (!doppio_rt_make_room(
+          &self, sizeof(doppio_rt_module) + (size_t)code->num_kernels * sizeof(CUfunction),
+          &shared)) {
     doppio_rt_gpu_fails(gpu, DOPPIO_OUT_OF_MEMORY, "cannot allocate the instance");
     return NULL;
   }

@@ -116,7 +116,7 @@ static void forget(const doppio_rt_blas *blas, doppio_rt_plan *plan) {
 static doppio_rt_plan *place_of(doppio_rt_gpu *gpu, const doppio_rt_problem *problem) {
   doppio_rt_block *plans = &gpu->products.plans;
   if (!plans->data) {
-    if (!doppio_rt_make_room(plans, NUM_PLANS * sizeof(doppio_rt_plan))) {
+    if (!doppio_rt_make_room(plans, NUM_PLANS * sizeof(doppio_rt_plan), gpu->allocator)) {
       doppio_rt_gpu_fails(gpu, DOPPIO_OUT_OF_MEMORY, "cannot allocate the plans of products");
       return NULL;
     }
@@ -145,5 +145,5 @@ void doppio_rt_release_plans(doppio_rt_gpu *gpu) {
   doppio_rt_block *plans = &gpu->products.plans;
   for (int i = 0; plans->data && i < NUM_PLANS; ++i)
     forget(&gpu->products.blas, (doppio_rt_plan *)plans->data + i);
-  doppio_rt_release(plans);
+  doppio_rt_release(plans, gpu->allocator);
 }

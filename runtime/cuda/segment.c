@@ -28,7 +28,7 @@ static void record(doppio_rt_gpu *gpu, const command *head, const void *words) {
   if (gpu->failure || (stream->num_commands == MOST_COMMANDS && !doppio_rt_flush(gpu)))
     return;
   size_t total = stream->num_words + words_of(head);
-  if (!doppio_rt_extend(&stream->commands, total * sizeof(int64_t))) {
+  if (!doppio_rt_extend(&stream->commands, total * sizeof(int64_t), gpu->allocator)) {
     doppio_rt_gpu_fails(gpu, DOPPIO_OUT_OF_MEMORY,
                         "cannot allocate the list of the GPU's commands");
     return;

@@ -60,7 +60,7 @@ void doppio_rt_close_stream(doppio_rt_gpu *gpu) {
   doppio_rt_stream *stream = &gpu->stream;
   doppio_rt_release_on(&stream->refusal, gpu);
   doppio_rt_release_pinned(&stream->received, gpu);
-  doppio_rt_release(&stream->commands);
+  doppio_rt_release(&stream->commands, gpu->allocator);
   if (stream->is_own)
     gpu->driver.cuStreamDestroy_v2(stream->handle);
 }

@@ -108,7 +108,7 @@ static bool copy_host_tensor(doppio_rt_gpu *gpu, const doppio_tensor *tensor, ch
 static bool reorder_on_host(doppio_rt_gpu *gpu, const doppio_tensor *tensor, char *dense, bool in) {
   size_t bytes = bytes_of(tensor);
   doppio_rt_block copy = {0};
-  if (!doppio_rt_make_room(&copy, bytes))
+  if (!doppio_rt_make_room(&copy, bytes, gpu->allocator))
     return doppio_rt_gpu_fails(gpu, DOPPIO_OUT_OF_MEMORY,
                                "cannot allocate %zu bytes to reorder carried state", bytes);
   doppio_tensor on_host = *tensor;
@@ -120,7 +120,7 @@ static bool reorder_on_host(doppio_rt_gpu *gpu, const doppio_tensor *tensor, cha
   else if (!in && copy_host_tensor(gpu, &on_host, dense, in))
     doppio_rt_upload(gpu, first, copy.data, bytes);
   bool done = doppio_rt_wait(gpu);
-  doppio_rt_release(&copy);
+  doppio_rt_release(&copy, gpu->allocator);
   return done;
 }
 

@@ -194,9 +194,36 @@ static inline doppio_status doppio_size_result(doppio_custom_call *call, size_t 
 
 /* Computes the custom operators of a model, in the model's order, on the thread that called
  * doppio_run. On failure it may write the cause to `out_error`, which is never null; doppio_run
- * then gives DOPPIO_RUN_FAILED. It may use other instances, but not the one that calls it. */
+ * then gives DOPPIO_RUN_FAILED, or DOPPIO_OUT_OF_MEMORY if doppio_size_result did. It may use other
+ * instances, but not the one that calls it. */
 typedef doppio_status (*doppio_custom_operator)(void *context, doppio_custom_call *call,
                                                 doppio_error *out_error);
+
+/* Gives `bytes`, never 0, at a multiple of `alignment`, or null. `alignment` is a power of two that
+ * divides `bytes`. Both functions run only within functions of the instance, on the thread that
+ * called those, and in any floating-point mode. Memory is given back with the size and the
+ * alignment that it was asked for with. */
+typedef void *(*doppio_allocate)(void *context, size_t bytes, size_t alignment);
+typedef void (*doppio_deallocate)(void *context, void *memory, size_t bytes, size_t alignment);
+
+/* One step that a call has taken. Its texts last as long as the library is loaded. */
+typedef struct doppio_step {
+  uint32_t struct_size;
+  /* 1 in a turn of a parallel loop, which is itself reported when all turns are done; else 0. */
+  int32_t depth;
+  /* A kernel's symbol, or "copy", "parallel_loop", "all_reduce" or "custom_operator". Steps that
+   * have the same name and nodes have this at the same address. */
+  const char *name;
+  /* The model's nodes that it works for. Each is four null-terminated texts in a row: its phase
+   * ("forward", "backward" or "update"), name, type and module path. An empty phase ends them. */
+  const char *nodes;
+  int64_t begin_ns, end_ns; /* on CLOCK_MONOTONIC */
+  int64_t flops;            /* two for each multiply-add of a matmul or a convolution */
+} doppio_step;
+
+/* Is told of each step as it ends: at depth 0 on the thread that called doppio_run, while no other
+ * works on the call, and at depth 1 on any of the call's threads, several at once. */
+typedef void (*doppio_observer)(void *context, const doppio_step *step);
 
 /* Start from doppio_default_instance_options(). Zero is the default of every option. */
 typedef struct doppio_instance_options {
@@ -224,6 +251,14 @@ typedef struct doppio_instance_options {
   /* What a model with custom operators needs. The context must outlive the instance. */
   doppio_custom_operator custom_operator;
   void *custom_operator_context;
+  /* Both or neither: the source of the instance and all of its memory on the host, but for what the
+   * system and a GPU's driver hand out, such as threads' stacks. They must outlive the instance. */
+  doppio_allocate allocate;
+  doppio_deallocate deallocate;
+  void *allocator_context;
+  /* For profiling a CPU model. The context must outlive the instance. */
+  doppio_observer observer;
+  void *observer_context;
 } doppio_instance_options;
 
 static inline doppio_instance_options doppio_default_instance_options(void) {
@@ -241,7 +276,8 @@ static inline doppio_status doppio_create_instance(const doppio_model *model,
                                                    doppio_instance **out_instance,
                                                    doppio_error *out_error);
 
-/* Ends the instance's threads and frees its memory. No call may be using it. Null is ignored. */
+/* Ends the instance's threads and frees its memory. No call may be using it. Null is ignored, and
+ * so, in the child of a fork, is an instance that another thread was calling. */
 static inline void doppio_destroy_instance(doppio_instance *instance);
 
 /* ---- Calls ----------------------------------------------------------------------------------- */

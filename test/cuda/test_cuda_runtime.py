@@ -20,11 +20,13 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path += [str(TESTS), str(TESTS / "runtime")]
 
 import application as app  # noqa: E402
+from allocators import fail_each_allocation  # noqa: E402
 from application import Gpu, counting, drive, get, make  # noqa: E402
 from c_interface import (  # noqa: E402
     AllReduce,
     Model,
     ModelInfo,
+    Observer,
     copy_of,
     custom_operator,
     fails,
@@ -517,6 +519,24 @@ def test_a_benchmark_waits_for_each_call(doppio):
     library = doppio.compile(parse(NEGATE))
     library.run({"x": rows(3)}, flags=["--bench"])
     assert library.calls["cuStreamSynchronize"] >= library.calls["cuGraphLaunch"] > 3
+
+
+@scenario(CACHE, *CARRY)
+def test_any_allocation_of_the_application_may_fail(model):
+    def life(options, attempt):
+        instance = attempt(model.instance, **options)
+        y = attempt(instance.run, "run", rows(2))
+        attempt(instance.save, Path("state"))
+        attempt(instance.load, Path("state"))
+        return y.tolist(), instance.state()[b"past"].tolist()
+
+    assert fail_each_allocation(life) >= 8
+
+
+@scenario(NEGATE)
+def test_an_observer_is_refused(model):
+    with fails("UNSUPPORTED: a CUDA library cannot time its kernels; run it under 'nsys profile'"):
+        model.instance(observer=Observer(print))
 
 
 if __name__ == "__main__":

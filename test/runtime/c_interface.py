@@ -97,6 +97,23 @@ class CustomCall(c.Structure):
 
 
 CustomOperator = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(CustomCall), c.c_void_p)
+Allocate = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t)
+Deallocate = c.CFUNCTYPE(None, c.c_void_p, c.c_void_p, c.c_size_t, c.c_size_t)
+
+
+class Step(c.Structure):
+    _fields_ = (
+        ("struct_size", c.c_uint32),
+        ("depth", c.c_int32),
+        ("name", c.c_char_p),
+        ("nodes", c.c_void_p),
+        ("begin_ns", c.c_int64),
+        ("end_ns", c.c_int64),
+        ("flops", c.c_int64),
+    )
+
+
+Observer = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Step))
 
 
 class Options(c.Structure):
@@ -112,6 +129,11 @@ class Options(c.Structure):
         ("nccl_communicator", c.c_void_p),
         ("custom_operator", CustomOperator),
         ("custom_operator_context", c.c_void_p),
+        ("allocate", Allocate),
+        ("deallocate", Deallocate),
+        ("allocator_context", c.c_void_p),
+        ("observer", Observer),
+        ("observer_context", c.c_void_p),
     )
 
 

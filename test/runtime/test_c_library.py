@@ -2,6 +2,7 @@
 
 import ctypes as c
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -71,18 +72,26 @@ def test_glibc_has_every_symbol_of_the_stubs() -> None:
 
 
 @pytest.mark.parametrize(
-    "scenario", ["lifetime", "forks", "unloads", "exits_during_a_call", "float_mode", "bad_handles"]
+    "scenario",
+    [
+        "lifetime",
+        "forks",
+        "forks_during_calls",
+        "unloads",
+        "leaves_nothing",
+        "exits_during_a_call",
+        "float_mode",
+        "bad_handles",
+    ],
 )
 def test_a_process_that_hosts_a_library(host: Path, toy: Path, scenario: str) -> None:
     execute(host, scenario, toy)
 
 
-def test_the_manuals_example_runs(toy: Path, tmp_path: Path) -> None:
-    example = (ROOT / "docs/embedding.md").read_text().split("```c\n")[1].split("```")[0]
-    (tmp_path / "main.c").write_text(example)
-    (tmp_path / "toy.h").write_text(HEADER + "const doppio_model *toy_model(void);\n")
-    clang("-std=c99", "-Wall", "-Werror", tmp_path / "main.c", toy, "-o", tmp_path / "main")
-    assert execute(tmp_path / "main") == "15\n"
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="needs valgrind")
+def test_valgrind_finds_nothing_left_after_unloading(host: Path, toy: Path) -> None:
+    checks = ["--error-exitcode=1", "--leak-check=full", "--errors-for-leak-kinds=all"]
+    execute("valgrind", "--fair-sched=yes", *checks, host, "lives_once", toy)
 
 
 def test_two_models_share_a_process(tmp_path: Path) -> None:

@@ -106,7 +106,11 @@ def test_help_has_examples() -> None:
     [
         ("", "no library was given"),
         ("a.so b.so", "unexpected argument 'b.so'"),
-        ("a.so --fast", "unknown flag '--fast'"),
+        ("a.so --fast", "unknown flag '--fast'\n"),
+        ("a.so --proflie", "unknown flag '--proflie'; did you mean '--profile'?"),
+        ("a.so -Threads=2", "did you mean '--threads'?"),
+        ("a.so --batch 2", "did you mean '--batch-size'?"),
+        ("a.so --trace t.json --epochs 1", "--profile passes the arrays whole"),
         ("a.so --inputs", "--inputs needs a value"),
         ("a.so --outputs --bench", "--outputs needs a value"),
         ("a.so --bench=1", "--bench takes no value"),
@@ -177,6 +181,13 @@ def test_the_cause_of_a_failed_call_is_shown(toy: Path) -> None:
     assert "no array for input 'y' of entry 'run'; the file has 'index', 'x'" in missing
     np.savez("in.npz", x=ROWS, y=ROWS.T)
     assert "input 'y' is f32[3,2], but must be f32[batch,3]" in error(toy, "--entry=run")
+
+
+def test_a_mistyped_name_gets_a_suggestion(toy: Path) -> None:
+    np.savez("in.npz", Indx=1, other=2)
+    assert "; did you mean 'train'?" in error(toy, "--entry=trian")
+    assert "did you mean" not in error(toy, "--entry=predict")
+    assert "; is 'Indx' meant to be 'index'?" in error(toy)
 
 
 def test_what_is_not_a_compiled_library_is_refused(toy: Path) -> None:

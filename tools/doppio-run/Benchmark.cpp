@@ -57,6 +57,7 @@ Timing benchmark(const Work &work, int64_t leastCalls, const Ranks &ranks) {
       batch *= 2;
     spent += time;
   }
+  work.endWarmUp();
 
   std::vector<double> samples;
   int64_t calls = 0;

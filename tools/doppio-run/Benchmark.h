@@ -21,6 +21,8 @@ struct Work {
   std::function<void()> call;
   /// Comes before each call, and is not timed. It may be empty.
   std::function<void()> prepare;
+  /// Comes before the calls that count.
+  std::function<void()> endWarmUp;
 };
 
 /// Warms up, and then times calls for about a second, and at least `leastCalls` of them.

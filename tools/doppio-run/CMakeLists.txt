@@ -4,10 +4,10 @@ find_library(DOPPIO_STATIC_ZLIB libz.a REQUIRED)
 set(npz_sources
     npz/Array.cpp npz/AtomicFile.cpp npz/MappedFile.cpp npz/Npy.cpp npz/Npz.cpp npz/Utf8.cpp
     npz/ZipReader.cpp npz/ZipWriter.cpp)
-set(loader_sources Elements.cpp Inputs.cpp Instance.cpp Model.cpp Ranks.cpp)
+set(loader_sources Elements.cpp Inputs.cpp Instance.cpp Model.cpp Ranks.cpp Suggestion.cpp)
 set(run_sources
-    Benchmark.cpp Command.cpp DataSet.cpp Interrupt.cpp Options.cpp ProgressBar.cpp Report.cpp
-    Shuffle.cpp Training.cpp main.cpp)
+    Benchmark.cpp Command.cpp DataSet.cpp Interrupt.cpp Options.cpp Profile.cpp Profiler.cpp
+    ProgressBar.cpp Report.cpp Shuffle.cpp Text.cpp Training.cpp main.cpp)
 set(run_link_options -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
 add_library(doppio-npz STATIC ${npz_sources})

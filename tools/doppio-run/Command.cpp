@@ -4,6 +4,7 @@
 #include "tools/doppio-run/Inputs.h"
 #include "tools/doppio-run/Instance.h"
 #include "tools/doppio-run/Interrupt.h"
+#include "tools/doppio-run/Profile.h"
 #include "tools/doppio-run/Report.h"
 #include "tools/doppio-run/Training.h"
 #include "tools/doppio-run/npz/AtomicFile.h"
@@ -34,7 +35,8 @@ public:
   Command(const Options &options, const Ranks &ranks)
       : options(options), ranks(ranks), model(options.library),
         entry(model.findEntry(options.entry)),
-        instance(model, entry, options.threads, options.device, ranks) {}
+        instance(model, entry, options.threads, options.device, ranks,
+                 options.profile ? Profiler::observe : nullptr, &profiler) {}
 
   void run();
 
@@ -43,6 +45,7 @@ private:
   std::vector<Array> loadInputs() const;
   void prepareState();
   void runBenchmark(std::span<const doppio_tensor> inputs);
+  void report(const Timing &timing) const;
   bool repeatCalls(std::span<const doppio_tensor> inputs);
   bool trainOn(std::vector<Array> arrays);
   void writeFiles(bool complete) const;
@@ -51,6 +54,7 @@ private:
   const Ranks &ranks;
   Model model;
   Entry entry;
+  Profiler profiler;
   Instance instance;
 };
 
@@ -94,16 +98,29 @@ void Command::runBenchmark(std::span<const doppio_tensor> inputs) {
   for (const doppio_tensor_info &state : model.state())
     if (std::ranges::count(state.sizes, state.sizes + state.rank, -1))
       start.emplace_back(state.name, instance.read(state));
-  Work work{[&] { instance.call(inputs); }, nullptr};
-  if (!start.empty())
+  Work work{[&] { instance.call(inputs); }, nullptr, [&] { profiler.reset(); }};
+  if (!start.empty() || options.profile)
     work.prepare = [&] {
+      profiler.finishCall();
       for (auto &[name, array] : start)
         instance.write(name, array);
     };
   Timing timing = benchmark(work, options.repeat.value_or(1), ranks);
+  profiler.finishCall();
   if (ranks.isFirst())
-    (options.json ? printTimingAsJson : printTiming)(std::cout, model.info().name, entry.name,
-                                                     timing, instance.workingBytes());
+    report(timing);
+}
+
+void Command::report(const Timing &timing) const {
+  const char *name = model.info().name;
+  if (options.json) {
+    printTimingAsJson(std::cout, name, entry.name, timing, instance.workingBytes(),
+                      options.profile ? profileAsJson(profiler.kernels(), timing.mean) : "");
+    return;
+  }
+  printTiming(std::cout, name, entry.name, timing, instance.workingBytes());
+  if (options.profile)
+    printProfile(std::cout, profiler.kernels(), timing.mean);
 }
 
 /// Returns false if it was interrupted.
@@ -132,6 +149,11 @@ bool Command::trainOn(std::vector<Array> arrays) {
 void Command::writeFiles(bool complete) const {
   if (options.outputs && complete)
     aboutFile(*options.outputs, [&] { writeNpz(*options.outputs, instance.results()); });
+  if (options.trace)
+    aboutFile(*options.trace, [&] {
+      writeTrace(*options.trace, model.info().name + (", entry " + entry.name),
+                 profiler.fastestCall());
+    });
   if (options.save)
     instance.save(*options.save);
   if (options.save && !complete)
@@ -144,6 +166,8 @@ void Command::run() {
     checkIsWritable(*options.save, false);
   if (options.outputs && ranks.isFirst())
     checkIsWritable(*options.outputs, true);
+  if (options.trace && ranks.isFirst())
+    checkIsWritable(*options.trace, true);
   std::vector<Array> arrays = loadInputs();
   prepareState();
 

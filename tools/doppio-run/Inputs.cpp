@@ -1,6 +1,7 @@
 #include "tools/doppio-run/Inputs.h"
 
 #include "tools/doppio-run/Elements.h"
+#include "tools/doppio-run/Suggestion.h"
 #include "tools/doppio-run/npz/Error.h"
 #include "tools/doppio-run/npz/Npz.h"
 
@@ -25,6 +26,16 @@ std::string listArrays(const NpzReader &file) {
   if (names.size() > mostShown)
     text << " and " << names.size() - mostShown << " more";
   return names.empty() ? "none" : text.str();
+}
+
+/// The array that was meant for `input` is one that no input takes.
+std::string suggestArray(const NpzReader &file, const Entry &entry,
+                         const doppio_tensor_info &input) {
+  std::vector<std::string> spare = file.names();
+  for (const doppio_tensor_info &other : entry.inputs)
+    std::erase(spare, other.name);
+  std::optional<std::string> closest = closestName(input.name, spare);
+  return closest ? "; is '" + *closest + "' meant to be '" + input.name + "'?" : "";
 }
 
 Array convert(const std::string &path, const Array &array, const doppio_tensor_info &input) {
@@ -61,7 +72,8 @@ std::vector<Array> readInputs(const std::string &path, const Entry &entry) {
     std::optional<Array> array = file.read(input.name);
     if (!array)
       throw Error("there is no array for input '", input.name, "' of entry '", entry.name,
-                  "'; the file has ", listArrays(file), listInputs(entry));
+                  "'; the file has ", listArrays(file), suggestArray(file, entry, input),
+                  listInputs(entry));
     bool fits = array->type().element == elementType(input);
     arrays.push_back(fits ? std::move(*array) : convert(path, *array, input));
   }

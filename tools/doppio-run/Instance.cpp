@@ -16,15 +16,32 @@ std::vector<doppio_tensor> asTensors(std::span<Array> arrays) {
 }
 
 Instance::Instance(const Model &model, Entry entry, int32_t threads, int32_t device,
-                   const Ranks &ranks)
+                   const Ranks &ranks, doppio_observer observer, void *observerContext)
     : entry(std::move(entry)), ranks(ranks), handle(nullptr, doppio_destroy_instance) {
   doppio_instance_options options = doppio_default_instance_options();
   options.num_threads = threads;
   options.device_id = device;
   options.all_reduce = allReduce;
   options.all_reduce_context = this;
+  doppio_instance_options observed = options;
+  observed.observer = observer;
+  // An older library refuses any field that it does not know, unless that is zero.
+  observed.observer_context = observer ? observerContext : nullptr;
+  if (observer && model.info().device_type == DOPPIO_DEVICE_CUDA)
+    throw Error("this library runs on a GPU, whose kernels doppio-run cannot time; use: nsys "
+                "profile --stats=true doppio-run ... --bench");
+
   doppio_instance *created;
-  checked(doppio_create_instance, model.handle(), &options, &created);
+  doppio_error error;
+  doppio_status status = doppio_create_instance(model.handle(), &observed, &created, &error);
+  // The same status can mean that the machine does not suit the library.
+  if (status == DOPPIO_UNSUPPORTED && observer) {
+    checked(doppio_create_instance, model.handle(), &options, &created);
+    doppio_destroy_instance(created);
+    throw Error("the library is too old to be profiled; compile the model again");
+  }
+  if (status != DOPPIO_OK)
+    throw Error(error.message);
   handle.reset(created);
 }
 

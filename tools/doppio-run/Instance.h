@@ -18,8 +18,9 @@ std::vector<doppio_tensor> asTensors(std::span<npz::Array> arrays);
 /// Calls one entry.
 class Instance {
 public:
-  /// With 0 threads, the library chooses.
-  Instance(const Model &model, Entry entry, int32_t threads, int32_t device, const Ranks &ranks);
+  /// With 0 threads, the library chooses. `observer` is for a profile.
+  Instance(const Model &model, Entry entry, int32_t threads, int32_t device, const Ranks &ranks,
+           doppio_observer observer = nullptr, void *observerContext = nullptr);
   Instance(const Instance &) = delete;
   Instance &operator=(const Instance &) = delete;
 

@@ -1,5 +1,6 @@
 #include "tools/doppio-run/Model.h"
 
+#include "tools/doppio-run/Suggestion.h"
 #include "tools/doppio-run/npz/MappedFile.h"
 
 #include <algorithm>
@@ -77,9 +78,13 @@ Entry Model::findEntry(const std::optional<std::string> &name) const {
         return entry;
 
   std::string known;
-  for (const Entry &entry : all)
+  std::vector<std::string> names;
+  for (const Entry &entry : all) {
     known.append(known.empty() ? "'" : ", '").append(entry.name).append("'");
-  throw Error("the library has no entry '", name.value_or("run"), "'; it has ", known);
+    names.push_back(entry.name);
+  }
+  throw Error("the library has no entry '", name.value_or("run"), "'; it has ", known,
+              didYouMean(name.value_or("run"), names));
 }
 
 std::vector<doppio_tensor_info> Model::state() const {

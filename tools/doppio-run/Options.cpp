@@ -1,9 +1,12 @@
 #include "tools/doppio-run/Options.h"
 
+#include "tools/doppio-run/Suggestion.h"
+
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <string_view>
+#include <vector>
 
 namespace doppio::run {
 
@@ -23,6 +26,8 @@ options:
   --bench             warm up, time calls for about a second, and report; a carried cache has its
                       first length again before each call
   --json              as --bench, but report one JSON object, which has median_ms
+  --profile           as --bench, and list the time, GFLOP/s and source nodes of each kernel
+  --trace FILE.json   as --profile, and write the fastest call as a trace for ui.perfetto.dev
   -h, --help          print this help
 
 state:
@@ -42,6 +47,7 @@ examples:
   python -c "import numpy as np; np.savez('in.npz', data=np.zeros((1, 3, 224, 224), 'f4'))"
   doppio-run resnet.so --inputs in.npz --outputs out.npz
   doppio-run resnet.so --inputs in.npz --threads 1 --bench
+  doppio-run resnet.so --inputs in.npz --profile --trace trace.json
   doppio-run trainer.so --inputs data.npz --epochs 5 --batch-size 64 --save net.safetensors
   doppio-run trainer.so --inputs test.npz --load net.safetensors --entry run --outputs out.npz
   mpirun -n 2 doppio-run parallel.so --inputs data.npz --epochs 5 --save net.safetensors
@@ -94,43 +100,49 @@ void parseFlag(std::string_view argument, std::span<char *const> &rest, Options 
       throw UsageError(flag, " takes no value");
     return true;
   };
+  std::vector<std::string> known;
+  auto is = [&](const char *name) { return flag == known.emplace_back(name); };
 
-  if (flag == "--inputs")
+  if (is("--inputs"))
     options.inputs = value();
-  else if (flag == "--outputs")
+  else if (is("--outputs"))
     options.outputs = value();
-  else if (flag == "--entry")
+  else if (is("--entry"))
     options.entry = value();
-  else if (flag == "--repeat")
+  else if (is("--repeat"))
     options.repeat = parseCount<int64_t>(flag, value());
-  else if (flag == "--threads")
+  else if (is("--threads"))
     options.threads = parseCount<int32_t>(flag, value());
-  else if (flag == "--device")
+  else if (is("--device"))
     options.device = parseCount<int32_t>(flag, value(), 0);
-  else if (flag == "--load" || flag == "--resume")
+  else if (is("--load") || is("--resume"))
     options.load = value();
-  else if (flag == "--save")
+  else if (is("--save"))
     options.save = value();
-  else if (flag == "--lr")
+  else if (is("--lr"))
     options.learningRate = parseRate(flag, value());
-  else if (flag == "--seed")
+  else if (is("--seed"))
     options.seed = parseCount<int64_t>(flag, value(), 0);
-  else if (flag == "--epochs")
+  else if (is("--epochs"))
     options.epochs = parseCount<int64_t>(flag, value());
-  else if (flag == "--steps")
+  else if (is("--steps"))
     options.steps = parseCount<int64_t>(flag, value());
-  else if (flag == "--batch-size")
+  else if (is("--batch-size"))
     options.batchSize = parseCount<int32_t>(flag, value());
-  else if (flag == "--no-shuffle")
+  else if (is("--no-shuffle"))
     options.shuffle = !present();
-  else if (flag == "--bench")
+  else if (is("--bench"))
     options.bench = present();
-  else if (flag == "--json")
+  else if (is("--json"))
     options.bench = options.json = present();
-  else if (flag == "--help" || flag == "-h")
+  else if (is("--profile"))
+    options.profile = present();
+  else if (is("--trace"))
+    options.trace = value();
+  else if (is("--help") || is("-h"))
     options.help = present();
   else
-    throw UsageError("unknown flag '", flag, "'");
+    throw UsageError("unknown flag '", flag, "'", didYouMean(flag, known));
 }
 
 } // namespace
@@ -149,9 +161,13 @@ Options parseOptions(std::span<char *const> arguments) {
   }
   if (options.library.empty() && !options.help)
     throw UsageError("no library was given");
+  options.profile |= options.trace.has_value();
+  options.bench |= options.profile;
   if (options.trains() && (options.repeat || options.bench))
     throw UsageError(
-        options.bench ? "--bench" : "--repeat",
+        options.profile ? "--profile"
+        : options.bench ? "--bench"
+                        : "--repeat",
         " passes the arrays whole, so it cannot go with --epochs, --steps or --batch-size");
   return options;
 }

@@ -19,12 +19,12 @@ struct UsageError : npz::Error {
 
 struct Options {
   std::string library;
-  std::optional<std::string> inputs, outputs, entry, load, save;
+  std::optional<std::string> inputs, outputs, entry, load, save, trace;
   std::optional<int64_t> repeat, epochs, steps, batchSize, seed;
   std::optional<float> learningRate;
   int32_t threads = 0; ///< 0 leaves the choice to the library.
   int32_t device = 0;
-  bool shuffle = true, bench = false, json = false, help = false;
+  bool shuffle = true, bench = false, json = false, profile = false, help = false;
 
   /// Whether the inputs are a data set, rather than those of one call.
   bool trains() const { return epochs || steps || batchSize; }

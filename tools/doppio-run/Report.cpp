@@ -1,7 +1,7 @@
 #include "tools/doppio-run/Report.h"
 
 #include "tools/doppio-run/Elements.h"
-#include "tools/doppio-run/npz/Utf8.h"
+#include "tools/doppio-run/Text.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,29 +11,6 @@
 #include <stdexcept>
 
 namespace doppio::run {
-namespace {
-
-/// JSON is Unicode, so each byte that is not UTF-8 becomes the replacement character.
-std::string jsonString(std::string_view text) {
-  constexpr char hex[] = "0123456789abcdef";
-  std::string quoted = "\"";
-  while (!text.empty()) {
-    size_t length = npz::firstCharacterLength(text);
-    uint8_t byte = text[0];
-    if (length == 0)
-      quoted += "\\ufffd";
-    else if (byte < ' ')
-      quoted += {'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]};
-    else if (byte == '"' || byte == '\\')
-      quoted += {'\\', text[0]};
-    else
-      quoted += text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return quoted + '"';
-}
-
-} // namespace
 
 void printResults(std::ostream &out, std::span<const npz::NamedArray> results) {
   constexpr size_t mostShown = 8;
@@ -57,7 +34,7 @@ void printTiming(std::ostream &out, std::string_view model, std::string_view ent
 }
 
 void printTimingAsJson(std::ostream &out, std::string_view model, std::string_view entry,
-                       const Timing &timing, size_t workingBytes) {
+                       const Timing &timing, size_t workingBytes, std::string_view kernels) {
   out << std::setprecision(6) << "{\"model\": " << jsonString(model)
       << ", \"entry\": " << jsonString(entry) << ", \"calls\": " << timing.calls;
   const std::pair<const char *, double> times[] = {
@@ -65,7 +42,10 @@ void printTimingAsJson(std::ostream &out, std::string_view model, std::string_vi
       {"p90", timing.p90},       {"max", timing.max}, {"first", timing.first}};
   for (auto [name, value] : times)
     out << ", \"" << name << "_ms\": " << value;
-  out << ", \"arena_bytes\": " << workingBytes << "}\n";
+  out << ", \"arena_bytes\": " << workingBytes;
+  if (!kernels.empty())
+    out << ", \"kernels\": " << kernels;
+  out << "}\n";
 }
 
 std::string EpochReport::title() const {

@@ -19,8 +19,9 @@ void printResults(std::ostream &out, std::span<const npz::NamedArray> results);
 void printTiming(std::ostream &out, std::string_view model, std::string_view entry,
                  const Timing &timing, size_t workingBytes);
 
+/// `kernels` is JSON already, or empty.
 void printTimingAsJson(std::ostream &out, std::string_view model, std::string_view entry,
-                       const Timing &timing, size_t workingBytes);
+                       const Timing &timing, size_t workingBytes, std::string_view kernels);
 
 /// What one command did of an epoch: its steps from `firstStep` up to `endStep`.
 struct EpochReport {

@@ -1,0 +1,47 @@
+#include "tools/doppio-run/Text.h"
+
+#include "tools/doppio-run/npz/Utf8.h"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace doppio::run {
+
+static constexpr char hex[] = "0123456789abcdef";
+
+std::string jsonString(std::string_view text) {
+  std::string quoted = "\"";
+  while (!text.empty()) {
+    size_t length = npz::firstCharacterLength(text);
+    uint8_t byte = text[0];
+    if (length == 0)
+      quoted += "\\ufffd";
+    else if (byte < ' ')
+      quoted += {'\\', 'u', '0', '0', hex[byte / 16], hex[byte % 16]};
+    else if (byte == '"' || byte == '\\')
+      quoted += {'\\', text[0]};
+    else
+      quoted += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return quoted + '"';
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    size_t length = npz::firstCharacterLength(text);
+    uint8_t byte = text[0];
+    // The second range of control characters, U+0080 to U+009F, takes two bytes.
+    if (length == 0 || byte < ' ' || byte == 0x7f || (byte == 0xc2 && uint8_t(text[1]) < 0xa0)) {
+      shown += {'\\', 'x', hex[byte / 16], hex[byte % 16]};
+      length = 1;
+    } else {
+      shown += text.substr(0, length);
+    }
+    text.remove_prefix(length);
+  }
+  return shown;
+}
+
+} // namespace doppio::run
