@@ -43,6 +43,10 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_DOPPIO_PACKAGE_NAME doppio)
+if(NOT DOPPIO_STATIC)
+  # dpkg-shlibdeps misses this one, since it finds the library through a link of the -dev package.
+  set(CPACK_DEBIAN_DOPPIO_PACKAGE_DEPENDS libllvm22)
+endif()
 set(CPACK_DEBIAN_DOPPIO_PACKAGE_RECOMMENDS graphviz)
 set(CPACK_DEBIAN_DOPPIO_PACKAGE_SUGGESTS "cmake, doppio-mpi")
 set(CPACK_DEBIAN_DOPPIO_DESCRIPTION
