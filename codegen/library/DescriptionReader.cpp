@@ -78,10 +78,16 @@ static Error findInElf(StringRef content, Texts &texts) {
   auto elf = object::ELF64LEFile::create(content);
   if (!elf)
     return elf.takeError();
-  auto search = [&](auto parts, auto holdsNotes) -> Error {
+  auto search = [&](auto parts, auto describe) -> Error {
     if (!parts)
       return parts.takeError();
-    for (const auto &part : make_filter_range(*parts, holdsNotes)) {
+    for (const auto &part : *parts) {
+      auto [holdsNotes, offset, bytes] = describe(part);
+      if (!holdsNotes)
+        continue;
+      // LLVM's own check of the bounds can overflow.
+      if (offset > content.size() || bytes > content.size() - offset)
+        return createStringError("it is cut short");
       Error error = Error::success();
       for (const object::ELF64LE::Note &note : elf->notes(part, error))
         if (note.getName() == kNoteOwner && note.getType() == kNoteType)
@@ -91,16 +97,12 @@ static Error findInElf(StringRef content, Texts &texts) {
     }
     return Error::success();
   };
-  // LLVM's own check of the bounds can overflow.
-  auto isInside = [&](uint64_t offset, uint64_t bytes) {
-    return offset <= content.size() && bytes <= content.size() - offset;
-  };
   if (elf->getHeader().e_phnum == 0)
-    return search(elf->sections(), [&](const auto &section) {
-      return section.sh_type == ELF::SHT_NOTE && isInside(section.sh_offset, section.sh_size);
+    return search(elf->sections(), [](const auto &section) {
+      return std::tuple(section.sh_type == ELF::SHT_NOTE, section.sh_offset, section.sh_size);
     });
-  return search(elf->program_headers(), [&](const auto &segment) {
-    return segment.p_type == ELF::PT_NOTE && isInside(segment.p_offset, segment.p_filesz);
+  return search(elf->program_headers(), [](const auto &segment) {
+    return std::tuple(segment.p_type == ELF::PT_NOTE, segment.p_offset, segment.p_filesz);
   });
 }
 
@@ -108,9 +110,14 @@ static Error findInArchive(MemoryBufferRef content, Texts &texts) {
   auto archive = object::Archive::create(content);
   if (!archive)
     return archive.takeError();
+  // It only names other files, and doppio writes none such.
+  if ((*archive)->isThin())
+    return Error::success();
   Error error = Error::success();
   for (const object::Archive::Child &member : (*archive)->children(error)) {
     Expected<StringRef> bytes = member.getBuffer();
+    if (bytes && bytes->size() > content.getBufferSize() - member.getDataOffset())
+      bytes = createStringError("it is cut short");
     if (Error inner = bytes ? findInElf(*bytes, texts) : bytes.takeError())
       return joinErrors(std::move(inner), std::move(error));
   }

@@ -71,6 +71,17 @@ def test_the_arena_is_what_a_call_takes(doppio, rows):
     assert 0 <= Library(library).working_bytes({"x": np.zeros((500, 64), "f4")}) - wanted <= 4096
 
 
+def test_attention_needs_an_arena_for_each_thread(doppio):
+    graph = """(float[1,4,t,16] x) => (float[1,4,t,16] y) {
+      k = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, k) p = Softmax(s) y = MatMul(p, x) }"""
+    library = compile_to(doppio, "net.so", model_of(graph))
+    (arena,) = description_of(library)["entries"][0]["arenas"]
+    shared, own = (eval(str(arena[key]), {"t": 300}) for key in ["bytes", "bytes_per_thread"])
+    taken = Library(library).working_bytes({"x": np.zeros((1, 4, 300, 16), "f4")})
+    assert own > 4096
+    assert 0 <= taken - shared - own <= 4096
+
+
 def test_carried_state_is_no_input(doppio):
     model = model_of(
         "(float[2] x, float[2] h) => (float[2] y, float[2] g) { g = Add(x, h) y = Neg(g) }"
@@ -136,6 +147,7 @@ def test_a_damaged_one(doppio, file):
     start, end = note_in(content)
     for damaged, problem in [
         (content[:100], "damaged"),
+        (content[: end - 1], "damaged"),
         (content[: start - 16] + struct.pack("<I", 2**32 - 1) + content[start - 12 :], "damaged"),
         (content[:start] + b"[" * (end - start) + content[end:], "damaged"),
         (content.replace(b'"results"', b'"resultz"'), "damaged"),
