@@ -197,9 +197,9 @@ Tensor Tiler::cut(Value value, const Tile &tile) {
     if (!part && (isQuadratic(tile) || scores.values.contains(value)))
       part = compute(op, tile);
   }
+  builder.setLocation(location);
   if (!part)
     part = stridedSlice(builder.wrap(value), startsOf(tile), Ints(tile.size(), 1), countsOf(tile));
-  builder.setLocation(location);
   made[value].emplace_back(tile, part);
   return part;
 }

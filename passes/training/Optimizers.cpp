@@ -55,7 +55,11 @@ void Optimizer::begin(const Tensor &currentRate, const Tensor &step) {
 
 Tensor Optimizer::apply(Step step) const {
   Tensor w = step.weight, g = step.gradient;
-  auto shared = [&](const Tensor &x) { return convert(w.builder().wrap(x.value()), w.element()); };
+  // All weights will share the conversion, so it is not put down to this one.
+  auto shared = [&](const Tensor &x) {
+    Builder builder(w.builder().opBuilder(), x.value().getLoc());
+    return w.builder().wrap(convert(builder.wrap(x.value()), w.element()).value());
+  };
   if (decay != 0 && kind == AdamW)
     w = w * shared(shrink);
   else if (decay != 0)

@@ -78,6 +78,18 @@ static std::string describe(ArrayRef<SourceNode> nodes) {
   return nodes.empty() ? "no node" : text;
 }
 
+/// Nodes share their equal constants, and their reads of a state.
+static bool belongsToNoNode(Operation &op) {
+  return op.hasTrait<OpTrait::ConstantLike>() || op.hasTrait<OpTrait::IsTerminator>() ||
+         isa<net::StateOp, net::ReadOp, net::WeightOp>(op);
+}
+
+static bool startsSection(Operation &op, Location current) {
+  if (isa<net::KernelOp>(op) && !nodesOf(op.getLoc()).empty())
+    return true;
+  return op.getLoc() != current && nodesOf(op.getLoc()) != nodesOf(current);
+}
+
 /// By the number of the line that each stands before.
 using Comments = std::map<unsigned, std::string>;
 
@@ -89,11 +101,9 @@ static void addComments(Operation *parent, Location above, const AsmState::Locat
       Location current = above;
       for (Operation &op : block) {
         auto place = places.find(&op);
-        // Equal constants are shared by all nodes.
-        if (place == places.end() || op.hasTrait<OpTrait::ConstantLike>() ||
-            op.hasTrait<OpTrait::IsTerminator>())
+        if (place == places.end() || belongsToNoNode(op))
           continue;
-        if (op.getLoc() != current && nodesOf(op.getLoc()) != nodesOf(current)) {
+        if (startsSection(op, current)) {
           auto [line, indent] = place->second;
           comments[line] = std::string(indent, ' ') + "// " + describe(nodesOf(op.getLoc())) + "\n";
         }

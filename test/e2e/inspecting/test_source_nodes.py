@@ -83,7 +83,7 @@ def test_a_recognised_layer_has_the_nodes_that_spelled_it_out(doppio):
 
 def test_a_convolution_keeps_the_batch_norm_that_is_folded_into_it(doppio):
     model = net(
-        """(float[1,4,5,5] x) => (norm) <float[2] var = {1, 2}> { conv = Conv (x, w)
+        """(float[1,4,12,12] x) => (norm) <float[2] var = {1, 2}> { conv = Conv (x, w)
         norm = BatchNormalization (conv, scale, bias, mean, var) }""",
         w=(2, 4, 3, 3),
         scale=(2,),
@@ -118,3 +118,13 @@ def test_nodes_are_read_back_and_their_names_stay_text(doppio):
     wanted = sources(doppio.ir(model, "fuse", *TRAINING), "net.kernel")
     assert sources(doppio.ir(printed, "fuse"), "net.kernel") == wanted
     assert "\x1b" not in printed and r"a\22\0A}\1B[2J (Tanh, backward)" in printed
+
+
+def test_a_mask_is_cut_into_tiles_on_behalf_of_its_reader(doppio):
+    model = net(
+        """(float[2,32,8] q, float[2,8,32] k, float[2,32,8] v) => (y) { scores = MatMul (q, k)
+        masked = Add (scores, mask)  p = Softmax (masked)  y = MatMul (p, v) }""",
+        mask=(2, 32, 32),
+    )
+    slices = sources(doppio.ir(model, "layout", *CPU), "net.slice")
+    assert "masked (Add)" in slices and "no node" not in slices
