@@ -1,9 +1,9 @@
 # The runtime is built for the machines that run compiled models, not for the one that compiles
 # them. So it takes none of the project's flags, such as a sanitizer or -march=native.
 set(runtime_sources
-    all_reduce.c argsort.c block.c call.c carried.c carried_call.c checkpoint_load.c
-    checkpoint_save.c cpu_count.c cpu_features.c custom_operator.c error.c file.c instance.c job.c
-    json.c model.c narrow_float.c pool.c shared_object.c slots.c state.c tensor.c threads.c turns.c)
+  all_reduce.c argsort.c block.c call.c carried.c carried_call.c checkpoint_load.c checkpoint_save.c
+  cpu_count.c cpu_features.c custom_operator.c error.c file.c instance.c job.c json.c model.c
+  narrow_float.c pool.c shared_object.c slots.c state.c tensor.c threads.c turns.c watch.c)
 # Each library has one of these two, which implement device.h.
 set(runtime_cpu_sources cpu_device.c)
 set(runtime_cuda_sources
