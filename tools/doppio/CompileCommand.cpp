@@ -4,6 +4,8 @@
 #include "tools/doppio/ModelFlags.h"
 #include "tools/doppio/Progress.h"
 #include "tools/driver/Compile.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using doppio::driver::Emit;
@@ -65,6 +67,21 @@ static std::string findWrongCall() {
   return findWrongRemarkFlags();
 }
 
+/// The output's name does not choose what is written.
+static void warnOfMisleadingName() {
+  StringRef meant = StringSwitch<StringRef>(sys::path::extension(output))
+                        .Case(".a", "static")
+                        .Case(".mlir", "mlir")
+                        .Case(".svg", "svg")
+                        .Case(".ll", "llvm")
+                        .Case(".s", "asm")
+                        .Case(".ptx", "ptx")
+                        .Default("");
+  if (!emit.getNumOccurrences() && !meant.empty())
+    printMessage(output, "warning",
+                 "this will be a shared library; did you mean --emit " + meant.str() + "?");
+}
+
 static driver::CompileOptions readOptions() {
   driver::CompileOptions options{readModelFlags()};
   options.output = output;
@@ -81,6 +98,7 @@ static driver::CompileOptions readOptions() {
 ExitStatus runCompileCommand() {
   if (std::string problem = findWrongCall(); !problem.empty())
     return refuseCall(compileCommand(), problem);
+  warnOfMisleadingName();
   driver::CompileOptions options = readOptions();
   return reportingErrors(options.source.model, [&] {
     Progress progress(options);

@@ -93,7 +93,8 @@ static bool startsSection(Operation &op, Location current) {
 /// By the number of the line that each stands before.
 using Comments = std::map<unsigned, std::string>;
 
-/// A comment holds until the next in its block, and for the blocks inside.
+/// A comment holds until the next in its block, and for the blocks inside. In a module, it holds
+/// for one definition.
 static void addComments(Operation *parent, Location above, const AsmState::LocationMap &places,
                         Comments &comments) {
   for (Region &region : parent->getRegions())
@@ -107,8 +108,9 @@ static void addComments(Operation *parent, Location above, const AsmState::Locat
           auto [line, indent] = place->second;
           comments[line] = std::string(indent, ' ') + "// " + describe(nodesOf(op.getLoc())) + "\n";
         }
-        current = op.getLoc();
-        addComments(&op, current, places, comments);
+        if (!isa<ModuleOp>(parent))
+          current = op.getLoc();
+        addComments(&op, op.getLoc(), places, comments);
       }
     }
 }

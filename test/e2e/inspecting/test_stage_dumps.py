@@ -138,3 +138,16 @@ def test_a_dump_does_not_replace_its_own_source(doppio):
 def test_a_folder_that_cannot_be_made_is_an_error(doppio):
     file = doppio.path_of(perceptron())
     assert re.search("cannot (make|write)", doppio.refuses(file, "--dump-stages", file))
+
+
+@pytest.mark.parametrize("flags", [[], ["--emit", "so"], ["--emit", "mlir"]])
+def test_a_library_that_is_named_like_ir_gets_a_warning(doppio, flags):
+    arguments = [doppio.path_of(perceptron()), "-o", doppio.folder / "net.mlir", *flags]
+    message = doppio.call("doppio", "compile", *arguments).stderr
+    assert ("did you mean --emit mlir?" in message) == (not flags)
+
+
+def test_a_kernel_function_names_its_nodes(doppio):
+    text = doppio.ir(perceptron(), "kernels")
+    assert re.search(r"// hidden \(Gemm\), act \(Tanh\)\n  func.func", text)
+    assert "\n  // no node" not in text
