@@ -90,11 +90,11 @@ void printProfile(std::ostream &out, std::span<const KernelTime> kernels, double
     outsideMs -= kernel.ms;
     width = std::max(width, operationsOf(kernel.name).size() + kernel.inParallelLoop);
   }
-  out << std::setprecision(4) << "  " << flops / 1e9 << " GFLOP in a call, at "
-      << withDecimals(gigaflopsPerSecond(flops, callMs), 1) << " GFLOP/s\n";
+  bool isShort = callMs < 1;
+  out << "  " << withDecimals(flops / (isShort ? 1e6 : 1e9), 3) << (isShort ? " MFLOP" : " GFLOP")
+      << " in a call, at " << withDecimals(gigaflopsPerSecond(flops, callMs), 1) << " GFLOP/s\n";
   printPhases(out, kernels, callMs);
 
-  bool isShort = callMs < 1;
   auto printRow = [&](auto share, auto time, auto calls, auto speed, std::string name,
                       const std::string &nodes) {
     if (!nodes.empty())

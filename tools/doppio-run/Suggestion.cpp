@@ -37,13 +37,15 @@ std::optional<std::string> closestName(std::string_view typed,
   std::string name = plain(typed);
   std::optional<std::string> closest;
   // Two swapped letters count as two edits, which a name of four letters may have.
-  size_t tooFar = std::min((name.size() + 2) / 3 + 1, name.size()), nearest = tooFar + 1;
+  double nearest = std::min((name.size() + 2) / 3 + 1, name.size());
   for (const std::string &candidate : candidates) {
     std::string other = plain(candidate);
-    size_t edits = editDistance(name, other);
-    bool isStart = name.size() >= 3 && other.starts_with(name);
-    if ((edits < tooFar || isStart) && std::min(edits, tooFar) < nearest) {
-      nearest = std::min(edits, tooFar);
+    double edits = editDistance(name, other);
+    // A name that was cut short is likelier than two slips, and less likely than one.
+    if (name.size() >= 3 && other.starts_with(name))
+      edits = std::min(edits, 1.5);
+    if (edits < nearest) {
+      nearest = edits;
       closest = candidate;
     }
   }

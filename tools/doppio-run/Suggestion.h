@@ -10,7 +10,7 @@
 
 namespace doppio::run {
 
-/// The candidate that is the fewest edits away, or else one that starts with `typed`.
+/// The candidate that is the fewest edits away or starts with `typed`, if any is close.
 std::optional<std::string> closestName(std::string_view typed,
                                        std::span<const std::string> candidates);
 
