@@ -112,13 +112,24 @@ def test_any_names_stay_text(build, run, compiler):
       int8_t i8 = 0;
       uint32_t u32 = 0;
       int64_t i64 = 0;
-      CHECK(odd_run(net, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, &half, &half, &real, &u64, &i8,
-                    &u32, &i64, &copy, NULL, NULL, NULL, NULL, NULL, NULL, &error));
+      CHECK(odd_run(net, 1, 1, &half, &half, &real, &u64, &i8, &u32, &i64, &copy, NULL, NULL, NULL,
+                    NULL, NULL, NULL, &error));
       printf("%x %s %s %s\n", copy, ODD_IN_CLASS_2_NAME, ODD_IN_A_B_2_NAME, ODD_OUT_ERROR_2_NAME);
       printf("%s%s\n", ODD_IN_1_NAME, ODD_IN_UNNAMED_NAME);
     """
     shown = run(program(["odd"], body), compiler)
     assert shown == ["3c00 CLASS a__b error", '*/"\\??/', "1é"]
+
+
+def test_a_name_is_one_argument_though_the_graph_leaves_its_sizes_free(build, run):
+    inputs = [("a", T.FLOAT, ["n"]), ("b", T.FLOAT, ["n"])]
+    build("pair", [node("Concat", ["a", "b"], ["y"], axis=0)], inputs, ["y"])
+    body = r"""
+      static float a[] = {1, 2}, b[] = {3, 4}, y[PAIR_OUT_Y_COUNT(2)];
+      CHECK(pair_run(net, 2, a, b, y, &error));
+      printf("%d %g\n", (int)(sizeof y / sizeof *y), y[3]);
+    """
+    assert run(program(["pair"], body)) == ["4 4"]
 
 
 def test_each_entry_has_a_call(build, run):

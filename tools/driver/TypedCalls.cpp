@@ -1,5 +1,6 @@
 #include "tools/driver/TypedCalls.h"
 
+#include "ir/Symbols.h"
 #include "ir/Types.h"
 #include "tools/driver/CSyntax.h"
 #include "llvm/ADT/StringExtras.h"
@@ -43,8 +44,10 @@ private:
   /// Entries share the macros of their common tensors.
   StringMap<std::string> described;
   StringMap<std::string> symbolIdentifiers;
-  /// Of the entry that is being written, in the order in which its inputs have them.
+  /// Those of the inputs of the entry that is being written.
   SmallVector<std::string> symbols;
+  /// Their names, in the order in which the inputs have them. Twins share one, and its parameter.
+  SmallVector<std::string> sizeNames;
 };
 
 } // namespace
@@ -76,12 +79,13 @@ bool Writer::isKnown(const Size &size) const {
 void Writer::writeSizeMacro(const Twine &macro, const Size &size) {
   if (!isKnown(size))
     return;
+  Size shown = withoutTwins(size);
   SmallVector<StringRef> parameters;
-  for (const std::string &symbol : symbols)
-    if (size.dependsOn(Size::symbol(symbol)))
-      parameters.push_back(symbolIdentifiers.at(symbol));
+  for (const std::string &name : sizeNames)
+    if (shown.dependsOn(Size::symbol(name)))
+      parameters.push_back(symbolIdentifiers.at(name));
   std::string value = sizeExpression(
-      size, [&](StringRef symbol) { return "(int64_t)(" + symbolIdentifiers.at(symbol) + ")"; });
+      shown, [&](StringRef symbol) { return "(int64_t)(" + symbolIdentifiers.at(symbol) + ")"; });
   if (parameters.empty())
     os << "#define " << macro << ' ' << value << '\n';
   else
@@ -117,16 +121,14 @@ std::string Writer::declare(const Parameter &tensor) const {
 
 void Writer::writeBody(const Manifest::Entry &entry, ArrayRef<Parameter> tensors) {
   auto symbol = [&](StringRef name) { return symbolIdentifiers.at(name); };
+  auto spell = [&](const Size &size) { return sizeExpression(withoutTwins(size), symbol); };
   SmallVector<std::string> descriptions;
   for (auto [number, tensor] : enumerate(tensors)) {
     const auto &[element, shape] = tensor.spec;
     bool hasSizes = isArray(tensor) && !shape.empty();
     std::string sizes = hasSizes ? "sizes_" + std::to_string(number) : "NULL";
     if (hasSizes)
-      os << "  int64_t " << sizes << "[] = {"
-         << join(map_range(shape, [&](const Size &size) { return sizeExpression(size, symbol); }),
-                 ", ")
-         << "};\n";
+      os << "  int64_t " << sizes << "[] = {" << join(map_range(shape, spell), ", ") << "};\n";
     std::string data = !isArray(tensor)  ? "NULL"
                        : tensor.isResult ? tensor.identifier
                                          : "(void *)(uintptr_t)" + tensor.identifier;
@@ -153,10 +155,15 @@ void Writer::writeEntry(const Manifest::Entry &entry) {
   ArrayRef<mlir::Type> inputs = entry.type.getInputs().take_front(entry.inputs.size());
   symbols = codegen::symbolsOf(mlir::FunctionType::get(entry.type.getContext(), inputs, {}));
   SmallVector<std::string> parameters{"doppio_instance *instance"};
+  sizeNames.clear();
   for (const std::string &symbol : symbols) {
-    std::string &identifier = symbolIdentifiers[symbol];
+    std::string name = codegen::shownName(Size::symbol(symbol));
+    if (is_contained(sizeNames, name))
+      continue;
+    sizeNames.push_back(name);
+    std::string &identifier = symbolIdentifiers[name];
     if (identifier.empty())
-      identifier = identifiers.make("n", symbol);
+      identifier = identifiers.make("n", name);
     parameters.push_back("int64_t " + identifier);
   }
   SmallVector<Parameter> tensors;
