@@ -86,7 +86,7 @@ void Call::bindBySize(Operation *op, ValueRange places, ArrayRef<Array> arrays) 
 
 void Call::require(RequireOp op) const {
   if (!bindings.satisfies(op))
-    throw CallFailure(withNode(op.getLoc(), op.getMessage()));
+    throw CallFailure(op.getMessage().str());
 }
 
 Array Call::join(LoopOp loop, Value result, MutableArrayRef<Array> pieces) {
@@ -161,7 +161,7 @@ Arrays Call::run(Operation *op, ArrayRef<Array> operands) {
       .Case([&](RequireOp requirement) { require(requirement); })
       .Case([&](CheckOp check) {
         if (!operands[0].getInt(0))
-          throw CallFailure(withNode(op->getLoc(), check.getMessage()));
+          throw CallFailure(check.getMessage().str());
       })
       .Case([&](ReadOp read) { results = {state.find(read.getState())->second}; })
       .Case([&](WriteOp write) { nextState.find(write.getState())->second = operands[0]; })

@@ -80,6 +80,11 @@ def test_training_compares_both_entries_and_the_state(doppio):
     assert "entry 'train'" not in verify(doppio, classifier(), *TRAINING, "--entry", "run").stdout
 
 
+def test_gradient_of_a_movement_has_its_type_s_tolerance(doppio):
+    model = model_of("(float[7] x) => (y) { y = Concat<axis=0>(x, x, x) }")
+    assert "tolerance of 1.0e-03" in verify(doppio, model, "--grad-of", "y", "--wrt", "x").stdout
+
+
 def test_recurrence_with_gradients_and_dropout(doppio):
     text = """(float[steps,batch,4] x) => (y) {
       all = LSTM<hidden_size=6>(x, w, r)
@@ -153,7 +158,8 @@ def test_refused_inputs(doppio):
       far = Constant<value=int64 {1000}>()
       j = Sub(i, far)
       y = Gather(t, j) }"""
-    assert "--inputs" in verify(doppio, model_of(text, t=(4, 2)), status=1).stderr
+    message = verify(doppio, model_of(text, t=(4, 2)), status=1).stderr
+    assert "give valid ones with --inputs\n  node 'make_y' (Gather): an index" in message
 
 
 UNDERFLOW = """(float[2,2] x) => (y) {
@@ -253,5 +259,7 @@ def test_wrong_calls(doppio):
       %y = net.call "median" (%x) binds [] : (tensor<4xf32>) -> tensor<4xf32>
       return %y : tensor<4xf32> }"""
     assert "custom operator 'median'" in verify(doppio, custom, status=1).stderr
+    damaged = "module attributes {net.target = 1} { func.func @run() { return } }"
+    assert "net.target" in verify(doppio, damaged, status=1).stderr
     assert "did you mean 'run'" in verify(doppio, classifier(), "--entry", "runs", status=1).stderr
     assert "--tolerance" in verify(doppio, classifier(), "--tolerance=-1", status=2).stderr

@@ -93,10 +93,12 @@ static double toleranceOf(Element element) {
 
 double defaultTolerance(func::FuncOp entry) {
   double tolerance = toleranceOf(Element::F64);
-  entry.walk([&](net::Primitive op) {
+  entry.walk([&](Operation *op) {
     // Weights that are only stored in a narrow type are the same on both sides.
-    if (op->getNumOperands() > 0 && !net::isMovement(op))
-      tolerance = std::max(tolerance, toleranceOf(elementOf(op->getResult(0))));
+    if (isa<net::Primitive, net::GradOp, net::SumOp>(op) && op->getNumOperands() > 0 &&
+        !net::isMovement(op))
+      for (Value result : op->getResults())
+        tolerance = std::max(tolerance, toleranceOf(elementOf(result)));
   });
   if (std::optional<Gpu> gpu = Gpu::of(entry); gpu && gpu->precision != Precision::F32)
     return std::max(tolerance,

@@ -1,7 +1,6 @@
 #include "tools/driver/verify/InputSizes.h"
 
 #include "ir/Error.h"
-#include "ir/Locations.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -79,7 +78,7 @@ void chooseSizes(func::FuncOp entry, Bindings &bindings) {
     if (!meetLast(ArrayRef(requirements).take_front(met + 1), symbols.getArrayRef(), bindings))
       fail("no sizes were found for random inputs; give arrays with --inputs, or sizes with "
            "--input\n  {0}",
-           withNode(unmet.getLoc(), unmet.getMessage()));
+           unmet.getMessage());
   }
 }
 

@@ -75,7 +75,8 @@ Array drawArray(Value input, StringRef name, const TensorSpec &spec, const Bindi
     fill(std::normal_distribution());
   else if (spec.element == Element::Bool)
     fill(Integers(0, 1));
-  else if (std::optional<int64_t> limit = limitOf(input, bindings))
+  else if (std::optional<int64_t> limit = limitOf(input, bindings);
+           limit && ranges.greatestInteger > 0)
     fill(Integers(0, *limit - 1));
   else if (bytesOf(spec.element) == 1 && !ranges.floatsArePositive)
     fill(isSigned(spec.element) ? Integers(INT8_MIN, INT8_MAX) : Integers(0, UINT8_MAX));

@@ -19,7 +19,10 @@ static driver::PipelineOptions namingValues(driver::PipelineOptions options) {
 }
 
 static void requireRunnable(ModuleOp module) {
-  llvm::Triple target(module->getAttrOfType<CpuAttr>(kTargetAttribute).getTriple());
+  auto cpu = module->getAttrOfType<CpuAttr>(kTargetAttribute);
+  if (!cpu)
+    fail("the module's attribute {0} is damaged", kTargetAttribute);
+  llvm::Triple target(cpu.getTriple());
   llvm::Triple host(llvm::sys::getProcessTriple());
   if (target.getArch() != host.getArch())
     fail(
