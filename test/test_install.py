@@ -147,6 +147,53 @@ def test_cmake_rebuilds_a_model_when_it_or_its_data_changes(prefix, tmp_path, ge
     assert rebuild() == (1, "16")
 
 
+def configure(prefix, folder, commands):
+    head = "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nfind_package(doppio REQUIRED)\n"
+    (folder / "CMakeLists.txt").write_text(head + commands)
+    command = ["cmake", "-GNinja", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+
+
+def test_cmake_passes_models_on_through_libraries(prefix, tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/main.c").write_text(TWO_MODELS)
+    (tmp_path / "inner/CMakeLists.txt").write_text("""
+        add_library(first INTERFACE)
+        doppio_add_model(first ../first-net.onnx)
+        add_library(between STATIC main.c)
+        target_link_libraries(between PRIVATE first)
+        doppio_add_model(between ../second.onnx)
+    """)
+    (tmp_path / "app.c").write_text("extern int nothing;\n")
+    write_model(tmp_path / "first-net.onnx", "Add", 2)
+    write_model(tmp_path / "second.onnx", "Mul", 10)
+    commands = """
+        add_subdirectory(inner)
+        add_executable(app app.c)
+        target_link_libraries(app between)
+    """
+    assert configure(prefix, tmp_path, commands).returncode == 0
+    call("cmake", "--build", tmp_path / "build")
+    assert call(tmp_path / "build/app") == "30"
+
+
+def test_cmake_refuses_one_name_for_models_that_may_meet(prefix, tmp_path):
+    (tmp_path / "a.c").touch()
+    targets = "add_executable(app a.c)\nadd_executable(tool a.c)\nadd_library(lib a.c)\n"
+    for first, second, clashes in [
+        ("app a/model.onnx", "app b/model.onnx", True),
+        ("lib a/model.onnx", "app b/model.onnx", True),
+        ("app model.onnx --weights w", "lib model.onnx", True),
+        ("app a/model.onnx", "tool b/model.onnx", False),
+        ("app a/model.onnx", "lib a/model.onnx", False),
+        ("app a/model.onnx", "lib b/model.onnx NAME b", False),
+    ]:
+        models = f"doppio_add_model({first})\ndoppio_add_model({second})\n"
+        done = configure(prefix, tmp_path, targets + models)
+        assert (done.returncode != 0) == clashes, done.stderr
+        assert ("two models are named 'model'" in done.stderr) == clashes
+
+
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's tools")
 def test_the_debian_package_names_its_dependencies_and_works(tmp_path):
     call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
