@@ -47,6 +47,21 @@ def test_all_pairs(doppio, columns):
     net.check(doppio, *(SIZES if columns == "n" else []))
 
 
+@pytest.mark.parametrize("columns", [21, "n"])
+def test_pads_of_views(doppio, columns):
+    """Vectors that lie wholly inside a pad are loaded without a mask."""
+    net = Net()
+    views = [transposed, refolded, reversed_by_twos]
+    for view, (start, step) in itertools.product(views, [(9, 1), (-3, 1), (1, 2)]):
+        x = view(net, net.input(3, columns))
+        shape = [size("{} + 1", x.shape[0]), size("{} * {} + 11", step, x.shape[1])]
+        wide = net.pad(x, [1, start], [1, step], shape, fill=7)
+        # Read backwards, or by the pad's own step.
+        last = size("{} - 1", shape[1])
+        net.slice(wide, [0, last], [1, -step], [shape[0], size("{} // {} + 1", last, step)])
+    net.check(doppio, *(SIZES if columns == "n" else []))
+
+
 def test_transposes(doppio):
     net = Net()
     for dtype, order in itertools.product(["float32", "bool"], itertools.permutations(range(3))):
