@@ -5,7 +5,9 @@
 
 namespace doppio::driver {
 
-inline std::string drawSvg(mlir::ModuleOp) { return ""; }
+/// A picture of the entries, laid out by Graphviz's `dot` from the PATH. Throws ModelError if that
+/// fails, or if the module is past the stage `buffers`.
+std::string drawSvg(mlir::ModuleOp module);
 
 } // namespace doppio::driver
 
