@@ -16,7 +16,8 @@ from onnx_graph import parse
 
 SVG = "{http://www.w3.org/2000/svg}"
 TRAIN = ["--loss-fn", "cross-entropy", "--optimizer", "adam"]
-STAGES = "import entries simplify hoist split autodiff update unroll layout fuse buffers".split()
+STAGES = ["import", "entries", "simplify", "hoist", "split", "autodiff", "update", "unroll"]
+STAGES += ["layout", "fuse", "buffers"]
 
 
 class Part:
@@ -116,6 +117,11 @@ def test_edges_have_types_and_weights_are_named_in_their_readers(doppio):
     assert "matmul(f32[batch,16], f32[16,16]) → f32[batch,16]" in first.tooltip
     assert len(picture.all("node")) == 4 and len(picture.all("edge")) == 3
     assert "forward" in picture.legend and "backward" not in picture.legend
+
+
+def test_a_constant_shows_on_which_side_it_stands(doppio):
+    model = parse("(float[4] x) => (y) <float k = {2.5}> { a = Sub(x, k) y = Div(k, a) }")
+    assert {"sub 2.5", "div 2.5 _"} <= set(draw(doppio, model, "simplify").one("node", "div").lines)
 
 
 def test_a_window_shows_its_settings(doppio):
@@ -255,7 +261,7 @@ def test_names_stay_text(doppio, name, shown):
     assert all(shown[:18] in box.tooltip for box in picture.all("node"))
     tags = {element.tag.removeprefix(SVG) for element in picture.root.iter()}
     assert tags <= {"svg", "g", "title", "text", "path", "polygon"}
-    assert not any("href" in key for element in picture.root.iter() for key in element.keys())
+    assert not any("href" in key for element in picture.root.iter() for key in element.attrib)
 
 
 @pytest.mark.parametrize(

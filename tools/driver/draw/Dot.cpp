@@ -9,12 +9,14 @@ using namespace llvm;
 namespace doppio::driver::draw {
 namespace {
 
-/// `nslimit` and `mclimit` bound the rounds that Graphviz spends on straight edges and on
-/// crossings.
-/// Without `newrank` it ranks each cluster by itself, so edges may lead upward, or the layout fail.
+/// Graphviz's rounds for straightening edges. Each costs in proportion to the graph.
+constexpr double kMaxRounds = 1500;
+
+/// Without `newrank`, Graphviz ranks each cluster by itself, so edges may lead upward or the layout
+/// fail. `mclimit` bounds its search for fewer crossings.
 constexpr StringLiteral kPreamble = R"(digraph doppio {
 graph [fontname="Helvetica" fontsize=11 fontcolor="#1c2126" labelloc=t labeljust=l nodesep=0.2
-       ranksep=0.18 pad=0.1 nslimit=4 mclimit=0.5 newrank=true]
+       ranksep=0.18 pad=0.1 mclimit=0.5 newrank=true]
 node [fontname="Helvetica" fontsize=11 fontcolor="#1c2126" shape=box style="filled,rounded"
       width=0 height=0 margin="0.07,0.03" penwidth=0.8]
 edge [fontname="Helvetica" fontsize=9 fontcolor="#3b434b" arrowsize=0.6 penwidth=0.9]
@@ -103,8 +105,12 @@ private:
 
 Dot writeDot(ArrayRef<Graph> entries) {
   Dot dot{kPreamble.str()};
-  for (auto [number, graph] : enumerate(entries))
+  size_t boxes = 1;
+  for (auto [number, graph] : enumerate(entries)) {
     EntryWriter(graph, number, dot).write();
+    boxes += graph.boxes.size();
+  }
+  dot.text += formatv("nslimit={0:f3}\n", kMaxRounds / static_cast<double>(boxes));
   dot.text += "label=" + legendOf(entries) + "\n}\n";
   return dot;
 }

@@ -15,7 +15,7 @@ constexpr size_t kMaxRows = 20, kMaxTypes = 4, kMaxTooltipRows = 120;
 constexpr StringLiteral kGrey = "#5c6670", kInk = "#1c2126", kLink = "#7a3ea3";
 
 /// Viewers drop plain spaces at the start of a text.
-constexpr StringLiteral kGap = "\u00a0";
+constexpr StringLiteral kGap = "\u00a0\u00a0";
 
 using Rows = std::vector<std::string>;
 

@@ -43,6 +43,8 @@ public:
       auto name = entry.getResultAttrOfType<StringAttr>(number, net::kNameAttribute);
       std::optional<unsigned> maker = origins[result].box;
       Phase phase = maker ? graph.boxes[*maker].phase : Phase::Forward;
+      // The caller sees this type, whatever view leads to it.
+      origins[result].value = result;
       connect(result, addPort(nameIn(name), result, phase), " = ");
     }
     return std::move(graph);
@@ -141,7 +143,7 @@ private:
                     !isa<net::CheckOp, net::BindOp, net::RunningOp>(op);
     unsigned box = addBox(isSingle ? Box::Single : Box::Work, phaseOf(op->getLoc()), step);
     for (Value operand : op->getOperands())
-      connect(operand, box);
+      connect(operand, box, step.isAnchor ? " with " : " ");
     // `sub 1` is x - 1, so 1 - x must look different.
     if (isa<net::SubOp, net::DivOp, net::RemOp, net::PowOp, net::ShlOp, net::ShrOp, net::CompareOp>(
             op) &&
@@ -179,7 +181,7 @@ private:
     for (auto [argument, initial] : llvm::zip(loop.getBody()->getArguments(), loop.getInitial())) {
       carried.push_back(
           addPort("carried " + std::to_string(carried.size()), argument, phaseOf(loop.getLoc())));
-      connect(initial, carried.back(), " from ");
+      connect(initial, carried.back(), " starts at ");
       define(argument, carried.back());
     }
     for (auto [result, value] : llvm::zip(loop.getResults(), readBlock(*loop.getBody()))) {
