@@ -83,11 +83,11 @@ static Error findInElf(StringRef content, Texts &texts) {
       return parts.takeError();
     for (const auto &part : *parts) {
       auto [holdsNotes, offset, bytes] = describe(part);
-      if (!holdsNotes)
-        continue;
-      // LLVM's own check of the bounds can overflow.
+      // LLVM's own check of a note's bounds can overflow.
       if (offset > content.size() || bytes > content.size() - offset)
         return createStringError("it is cut short");
+      if (!holdsNotes)
+        continue;
       Error error = Error::success();
       for (const object::ELF64LE::Note &note : elf->notes(part, error))
         if (note.getName() == kNoteOwner && note.getType() == kNoteType)
@@ -99,7 +99,9 @@ static Error findInElf(StringRef content, Texts &texts) {
   };
   if (elf->getHeader().e_phnum == 0)
     return search(elf->sections(), [](const auto &section) {
-      return std::tuple(section.sh_type == ELF::SHT_NOTE, section.sh_offset, section.sh_size);
+      uint64_t bytes = section.sh_size;
+      return std::tuple(section.sh_type == ELF::SHT_NOTE, section.sh_offset,
+                        section.sh_type == ELF::SHT_NOBITS ? 0 : bytes);
     });
   return search(elf->program_headers(), [](const auto &segment) {
     return std::tuple(segment.p_type == ELF::PT_NOTE, segment.p_offset, segment.p_filesz);

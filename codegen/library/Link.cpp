@@ -7,6 +7,7 @@
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -48,17 +49,45 @@ static SmallString<128> placeForLinker(StringRef neighbour) {
   return place;
 }
 
+namespace {
+/// lld resets every flag of the process that it finds. While this lives, it finds none.
+class HiddenFlags {
+public:
+  HiddenFlags() { exchange(); }
+  ~HiddenFlags() { exchange(); }
+  HiddenFlags(const HiddenFlags &) = delete;
+  HiddenFlags &operator=(const HiddenFlags &) = delete;
+
+private:
+  void exchange() {
+    for (cl::SubCommand *command : cl::getRegisteredSubcommands()) {
+      cl::SubCommand &other = hidden[command];
+      std::swap(command->OptionsMap, other.OptionsMap);
+      std::swap(command->PositionalOpts, other.PositionalOpts);
+    }
+  }
+
+  std::map<cl::SubCommand *, cl::SubCommand> hidden;
+};
+} // namespace
+
 /// `contents` are those of the input files, which go beside `neighbour`.
 static std::unique_ptr<MemoryBuffer> runLinker(ArrayRef<const char *> flags,
                                                ArrayRef<StringRef> contents, StringRef neighbour) {
-  ScratchFile output(placeForLinker(neighbour));
+  ScratchPath output(placeForLinker(neighbour));
   std::vector<const char *> arguments = {"ld.lld", "--threads=1", "-o", output.path().c_str()};
   append_range(arguments, flags);
-  std::deque<ScratchFile> files;
+  std::deque<ScratchPath> files;
   for (StringRef content : contents) {
-    files.emplace_back(neighbour).append([&](raw_ostream &os) { os << content; });
-    arguments.push_back(files.back().path().c_str());
+    arguments.push_back(files.emplace_back(neighbour).path().c_str());
+    writeFile(arguments.back(), [&](raw_ostream &os) { os << content; });
   }
+  // lld writes through a mapping, where a full disk is a SIGBUS. It writes no more than it reads.
+  ScratchFile(output.path()).append([&](raw_ostream &os) {
+    for (StringRef content : contents)
+      os << content;
+  });
+  HiddenFlags hidden;
   std::string messages;
   raw_string_ostream log(messages);
   if (lld::lldMain(arguments, log, log, {{lld::Gnu, &lld::elf::link}}).retCode != 0)

@@ -1,27 +1,45 @@
 #include "codegen/library/ScratchFile.h"
 
 #include "ir/Error.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 
 using namespace llvm;
 
 namespace doppio::codegen {
 
-static void writeWith(sys::fs::OpenFlags flags, StringRef path, FileWriter write) {
-  std::error_code error;
-  raw_fd_ostream os(path, error, flags);
-  if (!error) {
-    write(os);
-    os.close();
-    error = os.error();
-    os.clear_error();
-  }
+/// The file's own name would mean nothing to the user.
+static void requireSuccess(std::error_code error, StringRef action, StringRef path) {
+  StringRef folder = sys::path::parent_path(path);
   if (error)
-    fail("cannot write '{0}': {1}", path, error.message());
+    fail("cannot {0} a temporary file in '{1}': {2}", action, folder.empty() ? "." : folder,
+         error.message());
 }
 
-void writeFile(StringRef path, FileWriter write) { writeWith(sys::fs::OF_None, path, write); }
+static void writeTo(raw_fd_ostream &os, StringRef path, FileWriter write) {
+  // A stream that dies with an error ends the process.
+  scope_exit forget([&] {
+    os.flush();
+    os.clear_error();
+  });
+  write(os);
+  os.flush();
+  requireSuccess(os.error(), "write", path);
+}
+
+void writeFile(StringRef path, FileWriter write) {
+  std::error_code error;
+  raw_fd_ostream os(path, error);
+  requireSuccess(error, "write", path);
+  writeTo(os, path, write);
+  // A network's file system may tell only now.
+  os.close();
+  error = os.error();
+  os.clear_error();
+  requireSuccess(error, "write", path);
+}
 
 // LLVM's createUniqueFile would also replace each '%' of `path`.
 ErrorOr<std::string> createFileBeside(StringRef path) {
@@ -37,39 +55,45 @@ ErrorOr<std::string> createFileBeside(StringRef path) {
   return error;
 }
 
-ScratchFile::ScratchFile(StringRef neighbour) {
+ScratchPath::ScratchPath(StringRef neighbour) {
   SmallString<128> absolute(neighbour);
-  std::error_code error = sys::fs::make_absolute(absolute);
-  ErrorOr<std::string> made = error ? error : createFileBeside(absolute);
-  if (!made)
-    fail("cannot make a file beside '{0}': {1}", neighbour, made.getError().message());
+  requireSuccess(sys::fs::make_absolute(absolute), "make", neighbour);
+  ErrorOr<std::string> made = createFileBeside(absolute);
+  requireSuccess(made.getError(), "make", absolute);
   name = *made;
   sys::RemoveFileOnSignal(name);
 }
 
-ScratchFile::~ScratchFile() {
+ScratchPath::~ScratchPath() {
   std::ignore = sys::fs::remove(name);
   sys::DontRemoveFileOnSignal(name);
 }
 
-static std::unique_ptr<MemoryBuffer> require(ErrorOr<std::unique_ptr<MemoryBuffer>> content,
-                                             StringRef path) {
-  if (!content)
-    fail("cannot read '{0}': {1}", path, content.getError().message());
+std::unique_ptr<MemoryBuffer> ScratchPath::read() const {
+  auto content = MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  requireSuccess(content.getError(), "read", name);
   return std::move(*content);
 }
 
-std::unique_ptr<MemoryBuffer> ScratchFile::read() const {
-  return require(MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false),
-                 name);
+ScratchFile::ScratchFile(StringRef neighbour) : neighbour(neighbour) {
+  ScratchPath named(neighbour);
+  requireSuccess(sys::fs::openFileForReadWrite(named.path(), descriptor, sys::fs::CD_OpenAlways,
+                                               sys::fs::OF_None),
+                 "make", neighbour);
+}
+
+ScratchFile::~ScratchFile() { std::ignore = sys::fs::closeFile(descriptor); }
+
+void ScratchFile::append(FileWriter write) {
+  raw_fd_ostream os(descriptor, /*shouldClose=*/false);
+  writeTo(os, neighbour, write);
+  size = static_cast<int64_t>(os.tell());
 }
 
 std::unique_ptr<MemoryBuffer> ScratchFile::read(int64_t offset, int64_t bytes) const {
-  return require(MemoryBuffer::getFileSlice(name, bytes, offset), name);
-}
-
-void ScratchFile::append(function_ref<void(raw_ostream &)> write) const {
-  writeWith(sys::fs::OF_Append, name, write);
+  auto content = MemoryBuffer::getOpenFileSlice(descriptor, neighbour, bytes, offset);
+  requireSuccess(content.getError(), "read", neighbour);
+  return std::move(*content);
 }
 
 } // namespace doppio::codegen

@@ -31,9 +31,10 @@ void WeightPool::add(const Manifest &manifest) {
       if (!llvm::is_contained(weight.readers, variant))
         weight.readers.push_back(variant);
       own[offset] = number;
-      Array::release(value);
     }
   });
+  // Only now, since constants of several shapes may share their data.
+  llvm::for_each(llvm::make_first_range(manifest.weights), Array::release);
   byContent.merge(added);
 }
 

@@ -148,6 +148,7 @@ def test_a_damaged_one(doppio, file):
     for damaged, problem in [
         (content[:100], "damaged"),
         (content[: end - 1], "damaged"),
+        (content[: len(content) // 2], "damaged"),
         (content[: start - 16] + struct.pack("<I", 2**32 - 1) + content[start - 12 :], "damaged"),
         (content[:start] + b"[" * (end - start) + content[end:], "damaged"),
         (content.replace(b'"results"', b'"resultz"'), "damaged"),

@@ -1,6 +1,7 @@
 """One library with code for several CPUs."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -134,6 +135,27 @@ def test_notes_are_printed_once(doppio):
     once = doppio.call("doppio", *command).stderr
     assert "note" in once
     assert doppio.call("doppio", *command, *cpus(*LEVELS[:3])).stderr == once
+
+
+@pytest.mark.skipif("avx512" in Path("/proc/cpuinfo").read_text(), reason="it would run all code")
+def test_flags_outlast_the_linker(doppio):
+    """The model's name is a flag, and this warning follows a link."""
+    model = doppio.path_of(MODEL)
+    message = doppio.call("doppio", "verify", model, *cpus("x86-64-v4", "x86-64")).stderr
+    assert f"{model}: warning: the code for x86-64-v4 is not verified" in message
+
+
+def test_constants_of_two_shapes_share_their_data(doppio):
+    data = np.arange(64, dtype="f4")
+    library = doppio.compile(
+        f"""func.func @run() -> (tensor<64xf32>, tensor<8x8xf32>) {{
+          %0 = net.constant dense_resource<both> : tensor<64xf32>
+          %1 = net.constant dense_resource<both> : tensor<8x8xf32>
+          return %0, %1 : tensor<64xf32>, tensor<8x8xf32>
+        }}
+        {{-# dialect_resources: {{builtin: {{both: "0x40000000{data.tobytes().hex()}"}}}} #-}}"""
+    )
+    np.testing.assert_equal(list(library.run({}).values()), [data, data.reshape(8, 8)])
 
 
 def test_the_order_and_repeats_of_the_flags_do_not_matter(doppio):
