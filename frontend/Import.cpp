@@ -43,6 +43,8 @@ static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer 
                                        const ImportOptions &options) {
   if (!options.inputs.empty() || !options.outputs.empty())
     fail("an MLIR module has its inputs and results already: --input and --output do not apply");
+  if (!options.inputsLike.empty())
+    fail("an MLIR module has its inputs' types already: --inputs-like does not apply");
   context.loadDialect<net::NetDialect>();
   // The lexer needs a zero byte at the end, which a mapped file may lack.
   StringRef content = asText(file.getBuffer()).value_or(file.getBuffer());

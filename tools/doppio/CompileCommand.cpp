@@ -4,6 +4,8 @@
 #include "tools/doppio/ModelFlags.h"
 #include "tools/doppio/Progress.h"
 #include "tools/driver/Compile.h"
+#include "tools/driver/Library.h"
+#include "tools/driver/OutputFile.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
 
@@ -56,8 +58,11 @@ static std::string findWrongCall() {
     return "--keep-weights needs --emit mlir or --dump-stages";
   if (dumpStages.getNumOccurrences() && dumpStages.empty())
     return "--dump-stages needs the name of a folder";
-  if (!depfile.empty() && (output == "-" || depfile == output))
+  auto isDepfile = [](StringRef path) { return driver::OutputFile::areSame(depfile, path); };
+  if (!depfile.empty() && (output == "-" || isDepfile(output)))
     return "--depfile needs -o to name a file, and another than its own";
+  if (!depfile.empty() && isLibrary(emit) && isDepfile(driver::headerPathOf(output)))
+    return "--depfile names the library's header";
   try {
     if (!stopAfter.empty())
       driver::stageNamed(stopAfter);
@@ -92,6 +97,9 @@ static driver::CompileOptions readOptions() {
     options.stopAfter = stopAfter;
   options.keepWeights = keepWeights;
   options.dumpFolder = dumpStages;
+  for (const FlagInfo &flag : allFlags())
+    if (flag.option->getNumOccurrences())
+      options.givenFlags.insert(flag.option->ArgStr);
   return options;
 }
 

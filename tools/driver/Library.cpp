@@ -83,7 +83,7 @@ private:
 
 void writeLibrary(const PipelineOptions &options, Linkage linkage, StringRef name, StringRef path) {
   std::string headerPath = headerPathOf(path);
-  if (headerPath == path)
+  if (OutputFile::areSame(headerPath, path))
     fail("the library cannot be named '{0}', since its header is", path);
   Variants variants(options);
   OutputFile library(path), header(headerPath);

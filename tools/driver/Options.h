@@ -4,6 +4,7 @@
 #include "frontend/Import.h"
 #include "ir/Gpu.h"
 #include "tools/driver/Stages.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace doppio::driver {
 
@@ -23,6 +24,9 @@ struct PipelineOptions {
   /// Its objectives and variables follow from `stages`.
   frontend::ImportOptions source;
   StageOptions stages;
+  /// The names of the flags that were spelled out. Even at its default, each of these overrides
+  /// what printed IR has recorded, or is refused.
+  llvm::StringSet<> givenFlags;
   /// Hears what the compiler has decided, such as which weights it trains.
   std::function<void(llvm::StringRef)> note = [](llvm::StringRef) {};
   /// Hears each step before it starts, and how much of the work is then done, from 0 to 1.

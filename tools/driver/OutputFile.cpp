@@ -3,6 +3,7 @@
 #include "codegen/library/ScratchFile.h"
 #include "ir/Error.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 
 using namespace llvm;
@@ -12,6 +13,15 @@ namespace doppio::driver {
 static void requireSuccess(std::error_code error, StringRef path) {
   if (error)
     fail("cannot write '{0}': {1}", path, error.message());
+}
+
+bool OutputFile::areSame(StringRef first, StringRef second) {
+  auto folderOf = [](StringRef path) {
+    return sys::path::has_parent_path(path) ? sys::path::parent_path(path) : ".";
+  };
+  return sys::fs::equivalent(first, second) ||
+         (sys::path::filename(first) == sys::path::filename(second) &&
+          sys::fs::equivalent(folderOf(first), folderOf(second)));
 }
 
 void OutputFile::requireDifferent(StringRef output, StringRef input) {

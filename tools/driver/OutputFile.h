@@ -23,6 +23,8 @@ public:
   void produce(llvm::function_ref<void(llvm::StringRef)> writer);
   void commit();
 
+  /// Neither file need exist.
+  static bool areSame(llvm::StringRef first, llvm::StringRef second);
   static void requireDifferent(llvm::StringRef output, llvm::StringRef input);
 
 private:

@@ -2,9 +2,9 @@
 
 #include "codegen/cpu/Target.h"
 #include "codegen/cuda/Ptx.h"
-#include "ir/Denormals.h"
 #include "ir/Error.h"
 #include "ir/Locations.h"
+#include "ir/Tiling.h"
 #include "passes/carry/Pairs.h"
 #include "tools/driver/Listing.h"
 #include "tools/driver/OutputFile.h"
@@ -54,6 +54,23 @@ static frontend::ImportOptions importOptions(const PipelineOptions &options) {
   return source;
 }
 
+/// Printed IR has its target, which flags may only repeat.
+static void requireSameTarget(ModuleOp module, const PipelineOptions &options, net::CpuAttr cpu,
+                              const std::optional<Gpu> &gpu) {
+  auto isGiven = [&](StringRef flag) { return options.givenFlags.contains(flag); };
+  net::CpuAttr own = targetOf(module);
+  if ((!options.cpus.empty() && own != cpu) ||
+      (!options.triple.empty() && own.getTriple() != cpu.getTriple()) ||
+      (options.hasWideVectors && own != codegen::withWideVectors(own)))
+    fail("this IR is already laid out for another CPU");
+
+  std::optional<Gpu> ownGpu = Gpu::of(module);
+  if (!gpu && ownGpu && (isGiven("precision") || isGiven("deterministic")))
+    fail("this IR is for a GPU, where --precision and --deterministic need --target cuda");
+  if (gpu ? ownGpu != gpu : ownGpu && isGiven("target"))
+    fail("this IR is already laid out for another target");
+}
+
 static StringRef onlyCpu(const PipelineOptions &options) {
   if (options.cpus.size() > 1)
     fail("only a library can hold code for several CPUs; give --cpu once");
@@ -82,21 +99,14 @@ Pipeline::Pipeline(const PipelineOptions &options, StringRef cpuName) : options(
 
   options.progress("import", 0);
   ir = frontend::importModel(context, importOptions(options));
-  recordOptions(module(), options.stages);
-  if (options.keepsDenormals && !module()->hasAttr(kDenormalsAttribute) &&
-      &lastStage() >= &stageNamed("kernels"))
-    fail("this IR is past the stage 'kernels', so it is too late to change --keep-denormals");
-  if (options.keepsDenormals)
-    keepDenormals(module());
-  Attribute given = module()->getAttr(net::kTargetAttribute);
-  if (!given)
+  recordOptions(module(), options);
+  if (module()->hasAttr(net::kTargetAttribute)) {
+    requireSameTarget(module(), options, cpu, gpu);
+  } else {
     module()->setAttr(net::kTargetAttribute, cpu);
-  else if (given != cpu && !(cpuName.empty() && options.triple.empty()))
-    fail("this IR is already laid out for another CPU");
-  if (gpu && !given)
-    gpu->attachTo(module());
-  else if (gpu && Gpu::of(module()) != gpu)
-    fail("this IR is already laid out for another target");
+    if (gpu)
+      gpu->attachTo(module());
+  }
 
   if (options.dumpFolder.empty())
     return;

@@ -1,5 +1,6 @@
 #include "tools/driver/Recipe.h"
 
+#include "ir/Denormals.h"
 #include "ir/Error.h"
 
 using namespace mlir;
@@ -115,29 +116,42 @@ StageOptions optionsOf(ModuleOp module) {
   return options;
 }
 
-void recordOptions(ModuleOp module, StageOptions given) {
+void recordOptions(ModuleOp module, const PipelineOptions &options) {
   MLIRContext *context = module.getContext();
   const Stage &done = stageOf(module);
   auto requireAhead = [&](StringRef stage, StringRef flag) {
     if (&stageNamed(stage) <= &done)
       fail("this IR is past the stage '{0}', so it is too late to change --{1}", stage, flag);
   };
-  StageOptions before = optionsOf(module);
-  if (given.entries.trains && !before.entries.trains)
+  auto isGiven = [&](StringRef flag, bool isDefault) {
+    return !isDefault || options.givenFlags.contains(flag);
+  };
+  StageOptions given = options.stages, before = optionsOf(module);
+  if (isGiven("optimizer", !given.entries.trains) && given.entries.trains != before.entries.trains)
     requireAhead("entries", "optimizer");
 
   NamedAttrList defaults = writeAll(context, {}), old = writeAll(context, before), recorded;
   forEachOption(given, [&](StringRef flag, StringRef stage, const auto &option) {
     Attribute value = write(Builder(context), option);
-    if (value == defaults.get(flag))
+    if (!isGiven(flag, value == defaults.get(flag)))
       value = old.get(flag);
     else if (value != old.get(flag))
       requireAhead(stage, flag);
     if (value != defaults.get(flag))
       recorded.set(flag, value);
   });
+  module->removeAttr(kOptionsAttribute);
   if (!recorded.empty())
     module->setAttr(kOptionsAttribute, recorded.getDictionary(context));
+
+  if (isGiven("keep-denormals", !options.keepsDenormals) &&
+      options.keepsDenormals != module->hasAttr(kDenormalsAttribute)) {
+    requireAhead("kernels", "keep-denormals");
+    if (options.keepsDenormals)
+      keepDenormals(module);
+    else
+      module->removeAttr(kDenormalsAttribute);
+  }
 }
 
 } // namespace doppio::driver

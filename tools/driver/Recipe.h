@@ -4,7 +4,7 @@
 #ifndef DOPPIO_TOOLS_DRIVER_RECIPE_H
 #define DOPPIO_TOOLS_DRIVER_RECIPE_H
 
-#include "tools/driver/Stages.h"
+#include "tools/driver/Options.h"
 
 namespace doppio::driver {
 
@@ -15,8 +15,8 @@ const Stage &stageOf(mlir::ModuleOp module);
 void recordStage(mlir::ModuleOp module, const Stage &stage);
 
 StageOptions optionsOf(mlir::ModuleOp module);
-/// Those that are not at their defaults replace the module's own, unless their stage has run.
-void recordOptions(mlir::ModuleOp module, StageOptions given);
+/// The options that are given replace the module's own, or are refused if their stage has run.
+void recordOptions(mlir::ModuleOp module, const PipelineOptions &options);
 
 } // namespace doppio::driver
 

@@ -72,6 +72,35 @@ def test_a_flag_that_comes_too_late_is_refused(doppio, stage, flags):
     assert f"past the stage '{stage}', so it is too late to change {flags[0]}" in message
 
 
+@pytest.mark.parametrize(
+    ("stage", "recorded", "default"),
+    [
+        ("entries", "--seed=5", "--seed=0"),
+        ("hoist", "--save=states", "--save=all"),
+        ("unroll", "--unroll=3", "--unroll=auto"),
+        ("layout", "--no-winograd", "--no-winograd=false"),
+        ("kernels", "--keep-denormals", "--keep-denormals=false"),
+    ],
+)
+def test_a_default_that_is_spelled_out_counts(doppio, stage, recorded, default):
+    early, late = (dumped(doppio, recurrence(), last, recorded) for last in ["import", stage])
+    assert doppio.ir(early, "import", default) == doppio.ir(recurrence(), "import")
+    assert f"too late to change {default.split('=')[0]}" in doppio.refuses(late, default)
+
+
+def test_flags_of_the_import_are_repeated_or_refused(doppio):
+    gpu = dumped(doppio, perceptron(), "import", "--target=cuda", "--precision=tf32")
+    doppio.ir(gpu, "simplify", "--target=cuda", "--precision=tf32")
+    assert "another target" in doppio.refuses(gpu, "--target=cpu")
+    for flag in ["--precision=f32", "--deterministic"]:
+        assert "need --target cuda" in doppio.refuses(gpu, flag)
+    cpu = dumped(doppio, perceptron(), "import", *CPU)
+    doppio.ir(cpu, "simplify", "--target=cpu", "--triple=x86_64-linux-gnu")
+    for flag in ["--triple=aarch64-linux-gnu", "--wide-vectors"]:
+        assert "another CPU" in doppio.refuses(cpu, flag)
+    assert "--inputs-like does not apply" in doppio.refuses(cpu, "--inputs-like=in.npz")
+
+
 def test_an_optimizer_cannot_be_added_to_gradients(doppio):
     gradients = dumped(doppio, perceptron(), "entries", "--loss-fn", "mse")
     assert "too late to change --optimizer" in doppio.refuses(gradients, *TRAINING)

@@ -1,0 +1,63 @@
+"""A compile gives a whole library or none, and leaves no other file."""
+
+import contextlib
+import functools
+import os
+import resource
+import signal
+import subprocess
+
+import pytest
+from shipped import compile_to, layer
+
+from conftest import BIN
+
+MODEL, _ = layer(width=256)
+
+
+@contextlib.contextmanager
+def waiting_compiler(folder, **options):
+    """It has made its temporary files, and waits for its model on a pipe."""
+    pipe = folder / "pipe"
+    os.mkfifo(pipe)
+    command = [BIN / "doppio", "compile", pipe, "-o", folder / "net.so"]
+    with subprocess.Popen(command, **options) as compiler, pipe.open("wb") as model:
+        pipe.unlink()
+        yield compiler, model
+
+
+def test_a_signal_leaves_no_file(tmp_path):
+    with waiting_compiler(tmp_path) as (compiler, _):
+        assert list(tmp_path.iterdir())
+        compiler.terminate()
+        assert compiler.wait(60) == -signal.SIGTERM
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_hangup_under_nohup_changes_nothing(doppio):
+    nohup = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_IGN)
+    with waiting_compiler(doppio.folder, preexec_fn=nohup) as (compiler, model):
+        compiler.send_signal(signal.SIGHUP)
+        model.write(MODEL.SerializeToString())
+    assert compiler.returncode == 0
+    assert sorted(path.name for path in doppio.folder.iterdir()) == ["net.h", "net.so"]
+    made = (doppio.folder / "net.so").read_bytes()
+    assert compile_to(doppio, "net.so", MODEL).read_bytes() == made
+
+
+@pytest.mark.parametrize("emit", ["so", "static"])
+@pytest.mark.parametrize("kilobytes", [100, 270], ids=["weights", "library"])
+def test_a_limit_on_the_size_of_files(doppio, emit, kilobytes):
+    model = doppio.path_of(MODEL)
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (kilobytes << 10,) * 2)
+    command = ["compile", model, "--emit", emit, "-o", doppio.folder / "net.x"]
+    message = doppio.call("doppio", *command, status=1, preexec_fn=limit).stderr
+    assert f"a temporary file in '{doppio.folder}': File too large" in message
+    assert list(doppio.folder.iterdir()) == [model]
+
+
+@pytest.mark.parametrize("depfile", ["./net.so", "net.h", "below/../net.h"])
+def test_a_depfile_replaces_no_other_output(doppio, depfile):
+    (doppio.folder / "below").mkdir()
+    command = ["compile", doppio.path_of(MODEL), "-o", "net.so", "--depfile", depfile]
+    assert "--depfile" in doppio.call("doppio", *command, status=2, cwd=doppio.folder).stderr
