@@ -12,8 +12,10 @@ struct Scaled {
 
 /// `value` as a multiple of what it was before it was multiplied or divided by float constants.
 inline Scaled withoutFactors(mlir::Value value) {
+  // Rules ask at each link of a chain, which would take quadratic time without a limit.
+  constexpr int kMostFactors = 16;
   Scaled scaled{value};
-  while (isFloat(elementOf(value))) {
+  for (int count = 0; count < kMostFactors && isFloat(elementOf(value)); ++count) {
     mlir::Operation *op = scaled.value.getDefiningOp();
     if (!llvm::isa_and_nonnull<net::MulOp, net::DivOp>(op))
       break;
