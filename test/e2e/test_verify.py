@@ -75,8 +75,8 @@ def test_training_compares_both_entries_and_the_state(doppio):
     assert re.findall(r"^entry '(\w+)'", done.stdout, re.MULTILINE) == ["train", "run"]
     assert rows(done, "input")["labels"] == ["i64[2]", "random"]
     assert "loss" in rows(done, "result")
-    assert re.search(r"state +\S*\bb +f32\[8\] .*DIFFERS", done.stdout)
-    assert "is right for the library's own" in done.stderr
+    assert "DIFFERS" not in done.stdout
+    assert "difference" not in done.stderr
     assert "entry 'train'" not in verify(doppio, classifier(), *TRAINING, "--entry", "run").stdout
 
 
@@ -217,19 +217,60 @@ def test_explains_a_near_tie(doppio):
     done = verify(doppio, model_of(CANCELLING.format("Greater")), **CANCELLED)
     assert "note: the first difference is in the value 'y' of node 'make_y'" in done.stderr
     assert "near tie" in done.stderr
+    assert rows(done, "result")["y"][1:] == ["explained by the note"]
+
+
+# The scale folds into the weights, which become denormal, unless the product is returned.
+FOLDED = """
+  tiny = Constant<value=float[2,2] {1e-30, 1e-30, 1e-30, 1e-30}>()
+  scale = Constant<value=float[2] {1e-10, 2e-10}>()
+  a = Abs(big)
+  product = MatMul(a, tiny)
+  scaled = Mul(product, scale)
+  root = Sqrt(scaled)
+"""
+BIG = np.float32([[1e30, 1e30]])
 
 
 def test_says_where_returning_a_value_hides_the_difference(doppio):
-    """The scale folds into the weights, which become denormal, unless the product is returned."""
-    text = """(float[1,2] x) => (y) {
-      w = Constant<value=float[2,2] {1e-30, 1e-30, 1e-30, 1e-30}>()
-      scale = Constant<value=float[2] {1e-10, 2e-10}>()
-      a = Abs(x)
-      product = MatMul(a, w)
-      scaled = Mul(product, scale)
-      y = Sqrt(scaled) }"""
-    message = verify(doppio, model_of(text), status=1, x=np.float32([[1e30, 1e30]])).stderr
+    model = model_of("(float[1,2] big) => (root) {" + FOLDED + "}")
+    message = verify(doppio, model, status=1, big=BIG).stderr
     assert "goes away when the library also returns the value 'product'" in message
+
+
+def test_near_tie_does_not_cover_a_fault_of_fusion(doppio):
+    text = """(float[1,3] x, float[3,1] w, float[1,1] near, float[1,2] big) => (y, root) {
+      sum = MatMul(x, w)
+      y = Greater(sum, near)"""
+    done = verify(doppio, model_of(text + FOLDED + "}"), status=1, big=BIG, **CANCELLED)
+    assert "that does not account for 'root'" in done.stderr
+    assert rows(done, "result")["root"][-1] == "DIFFERS"
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_wrong_step_shows_beside_a_large_weight(doppio, optimizer):
+    """Only the backward pass has a denormal, so the library's step is 0, and not 1e-4 or less."""
+    text = """(float[1] x, float[1] small) => (y) {
+      a = Mul(w, x)
+      b = Mul(a, small)
+      c = Mul(b, small)
+      y = ReduceSum<keepdims=0>(c) }"""
+    model = model_of(text)
+    model.graph.initializer.append(numpy_helper.from_array(np.float32([1]), "w"))
+    flags = ("--loss", "y", "--optimizer", optimizer, "--lr", "1e-4" if optimizer == "adam" else 1)
+    arrays = {"x": np.float32([1e36]), "small": np.float32([1e-20])}
+    done = verify(doppio, model, *flags, "--entry", "train", status=1, **arrays)
+    assert rows(done, "state")["w"][-1] == "DIFFERS"
+    assert "the gradient 'w_grad'" in done.stderr
+    verify(doppio, model, *flags, "--keep-denormals", **arrays)
+
+
+@pytest.mark.parametrize("masked", [-1e4, np.finfo(np.float32).min])
+def test_mask_does_not_hide_the_other_elements(doppio, masked):
+    text = UNDERFLOW.replace("x) => (y)", "x, float[2,2] mask) => (z)")
+    model = model_of(text.replace("}", "z = Add(y, mask) }"))
+    mask = np.float32([[0, masked], [0, masked]])
+    assert "(Mul)" in verify(doppio, model, status=1, x=TINY, mask=mask).stderr
 
 
 def test_printed_ir_of_a_late_stage(doppio):

@@ -26,13 +26,12 @@ Flag<double> tolerance("tolerance", cl::value_desc("number"),
 
 } // namespace
 
-static std::string errorText(const Comparison &comparison) {
+static std::string errorText(const Comparison &comparison, bool isExplained) {
   std::string text = formatv("error {0:e1}", comparison.error);
-  if (comparison.error == 0)
-    return "equal";
-  if (std::isinf(comparison.error))
-    return "DIFFERS";
-  return comparison.differs() ? text + "  DIFFERS" : text;
+  if (!comparison.differs())
+    return comparison.error == 0 ? "equal" : text;
+  std::string verdict = isExplained ? "explained by the note" : "DIFFERS";
+  return std::isinf(comparison.error) ? verdict : text + "  " + verdict;
 }
 
 /// Each result has a row. Of the state, which can be hundreds of tensors, only the worst have.
@@ -45,7 +44,7 @@ static void printReport(const Report &report) {
   auto addRow = [&](size_t i) {
     const Output &output = report.outputs[i];
     rows.push_back({output.isState ? "state" : "result", output.name, specOf(output.array).str(),
-                    errorText(report.comparisons[i])});
+                    errorText(report.comparisons[i], report.isExplained)});
   };
   std::vector<size_t> states;
   for (auto [i, output] : enumerate(report.outputs))

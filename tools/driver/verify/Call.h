@@ -20,6 +20,10 @@ struct Output {
   std::string name;
   Array array;
   bool isState = false;
+  /// Only the evaluator gives these: what a state was before the call, and for each element, if
+  /// that was measured, how far the errors that gradients may have can move it.
+  std::optional<Array> before;
+  std::vector<double> slack;
 };
 
 struct Outcome {

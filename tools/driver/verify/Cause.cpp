@@ -6,6 +6,7 @@
 #include "ir/Locations.h"
 #include "tools/driver/verify/Candidate.h"
 #include "tools/driver/verify/Comparison.h"
+#include "tools/driver/verify/Slack.h"
 
 using namespace mlir;
 
@@ -31,10 +32,12 @@ private:
   std::string describe(size_t probe) const;
   Cause blame(const Finding &finding) const;
   Cause explain(const Finding &finding) const;
+  Cause confirm(Cause cause, Outcome &guided) const;
 
   Reference &reference;
   const driver::PipelineOptions &options;
   const Trial &trial;
+  const Outcome &actual;
   double tolerance;
   std::vector<Probe> probes;
   std::vector<Location> locations;
@@ -49,13 +52,13 @@ private:
 
 Search::Search(Reference &reference, const driver::PipelineOptions &options, const Trial &trial,
                const Outcome &actual, double tolerance)
-    : reference(reference), options(options), trial(trial), tolerance(tolerance),
+    : reference(reference), options(options), trial(trial), actual(actual), tolerance(tolerance),
       probes(listProbes(trial.entry)), locations(probes.size(), trial.entry->getLoc()),
       shown(actual), symptom(firstDifferent(trial.expected, actual) - actual.outputs.data()) {}
 
 const Output *Search::firstDifferent(const Outcome &expected, const Outcome &outcome) const {
   for (auto [want, got] : llvm::zip(expected.outputs, outcome.outputs))
-    if (Comparison(want.array, got.array, tolerance).differs())
+    if (Comparison(want, got.array, tolerance).differs())
       return &got;
   return nullptr;
 }
@@ -70,14 +73,15 @@ bool Search::tryExposing(size_t count) {
   // Which of many weights are off can change with the last bit of a gradient.
   const Output &want = trial.expected.outputs[symptom];
   if (want.isState ? !firstDifferent(trial.expected, outcome)
-                   : !Comparison(want.array, outcome.outputs[symptom].array, tolerance).differs())
+                   : !Comparison(want, outcome.outputs[symptom].array, tolerance).differs())
     return false;
   shown = std::move(outcome);
   return true;
 }
 
 Comparison Search::compare(size_t probe, const Array &expected) const {
-  return {expected, shown.probes[probe], tolerance, probes[probe].isGradient ? leastGradient : 0};
+  return {Output{.array = expected}, shown.probes[probe], tolerance,
+          probes[probe].isGradient ? leastGradient : 0};
 }
 
 /// `'y' of node 'x' (Conv)`
@@ -121,6 +125,22 @@ Cause Search::explain(const Finding &finding) const {
       probe.isDiscontinuous && shown.probes.size() == probes.size()};
 }
 
+/// A harmless cause was found in a library that is fused less. It must account for all that the
+/// real one gives, or it would cover up a fault of fusion.
+Cause Search::confirm(Cause cause, Outcome &guided) const {
+  if (!cause.isHarmless)
+    return cause;
+  measureSlack(guided, reference, trial, probes, tolerance);
+  for (auto [plain, want, got] : llvm::zip(trial.expected.outputs, guided.outputs, actual.outputs))
+    if (Comparison found(want, got.array, tolerance);
+        found.differs() && Comparison(plain, got.array, tolerance).differs())
+      return {llvm::formatv("{0}\n  but that does not account for '{1}', which changes when the "
+                            "library returns all values:\n  {2}\n  the cause is how nodes are "
+                            "merged, or one more near tie; other inputs tell which",
+                            cause.message, got.name, found.details)};
+  return cause;
+}
+
 Cause Search::run() {
   // A returned value cannot stay inside a kernel, which may be where the fault is.
   for (size_t hiding = probes.size() + 1, count = probes.size(); count > shown.probes.size();
@@ -132,11 +152,7 @@ Cause Search::run() {
   Outcome plain =
       reference.call(trial.entry, trial.inputs, probes,
                      [&](size_t probe, Location at, Array &) { locations[probe] = at; });
-  // A gradient that is truly zero, such as that of a bias before a norm, holds only the others'
-  // rounding errors.
-  for (auto [probe, array] : llvm::zip(probes, plain.probes))
-    if (probe.isGradient)
-      leastGradient = std::max(leastGradient, 1e-3 * rootMeanSquare(array));
+  leastGradient = leastGradientScale(probes, plain.probes);
 
   std::optional<Finding> wrong;
   Outcome guided = reference.call(trial.entry, trial.inputs, ArrayRef(probes).take_front(count),
@@ -150,25 +166,26 @@ Cause Search::run() {
                                   });
   if (wrong)
     return blame(*wrong);
+  if (guided.failure)
+    return {"only the evaluator refuses to go on from the library's values\n  " + *guided.failure};
   if (const Output *output = firstDifferent(guided, shown); output && count == probes.size())
     return {llvm::formatv("all nodes' values agree, so the difference arises in the last step of "
                           "the {0} '{1}', such as an optimizer's",
                           output->isState ? "state" : "result", output->name)};
   for (size_t probe = 0; probe < std::min(count, plain.probes.size()); ++probe)
     if (Comparison found = compare(probe, plain.probes[probe]); found.differs())
-      return explain({probe, found.details});
+      return confirm(explain({probe, found.details}), guided);
   if (count < probes.size())
     return {
         llvm::formatv("the difference goes away when the library also returns {0}\n  all values "
                       "before that agree, so it comes from how the compiler merges this node "
                       "with others, which also changes their rounding",
                       describe(count))};
-  return {
-      llvm::formatv("'{0}' is right for the library's own values, which differ only by rounding:"
-                    "\n  a gradient near zero is mostly rounding errors, and an optimizer such as "
-                    "Adam scales those up to whole steps",
-                    shown.outputs[symptom].name),
-      llvm::any_of(probes, [](const Probe &probe) { return probe.isGradient; })};
+  return confirm({llvm::formatv("'{0}' is right for the library's own values, which differ only by "
+                                "rounding:\n  its last step magnifies their errors",
+                                shown.outputs[symptom].name),
+                  llvm::any_of(probes, std::mem_fn(&Probe::isGradient))},
+                 guided);
 }
 
 Cause findCause(Reference &reference, const driver::PipelineOptions &options, const Trial &trial,

@@ -11,18 +11,53 @@ using namespace mlir;
 
 namespace doppio::verification {
 
-double rootMeanSquare(const Array &array) {
+double scaleOf(const Array &array) {
+  // The mildest of the usual masks adds -10000.
+  constexpr double kMasked = -9000;
   // The squares of doubles need the wider range.
   long double squares = 0, count = 0;
   for (int64_t i = 0; i < array.size(); ++i)
-    if (long double x = array.getFloat(i); std::isfinite(x)) {
+    if (long double x = array.getFloat(i); std::isfinite(x) && x > kMasked) {
       squares += x * x;
       ++count;
     }
   return count == 0 ? 0 : static_cast<double>(std::sqrt(squares / count));
 }
 
-static double errorAt(const Array &expected, const Array &actual, int64_t i, double scale) {
+/// What the errors of an output's elements are measured against.
+static Array magnitudesOf(const Output &output) {
+  if (!output.before || !isFloat(output.array.element()))
+    return output.array;
+  Array change(Element::F64, output.array.shape());
+  for (int64_t i = 0; i < change.size(); ++i) {
+    double after = output.array.getFloat(i), step = after - output.before->getFloat(i);
+    change.setFloat(i, std::isfinite(step) ? step : after);
+  }
+  return change;
+}
+
+static double epsilonOf(Element element) {
+  switch (element) {
+  case Element::BF16:
+    return 0x1p-7;
+  case Element::F16:
+    return 0x1p-10;
+  case Element::F32:
+    return FLT_EPSILON;
+  default:
+    return DBL_EPSILON;
+  }
+}
+
+/// A difference that is right at any tolerance. A state's change is rounded with the whole state.
+static double slackAt(const Output &output, int64_t i) {
+  double slack = output.slack.empty() ? 0 : output.slack[i];
+  if (output.before)
+    slack += 2 * epsilonOf(output.array.element()) * std::fabs(output.array.getFloat(i));
+  return slack;
+}
+
+static double errorAt(const Array &expected, const Array &actual, int64_t i, double magnitude) {
   if (!isFloat(expected.element()))
     return expected.getInt(i) == actual.getInt(i) ? 0 : INFINITY;
   double want = expected.getFloat(i), got = actual.getFloat(i);
@@ -30,7 +65,7 @@ static double errorAt(const Array &expected, const Array &actual, int64_t i, dou
     return 0;
   if (!std::isfinite(want) || !std::isfinite(got))
     return INFINITY;
-  return std::fabs(got - want) / std::max(std::fabs(want), scale);
+  return std::fabs(got - want) / magnitude;
 }
 
 /// A float has the fewest digits that tell it from its neighbours.
@@ -52,18 +87,22 @@ static bool isFlushed(const Array &expected, const Array &actual, int64_t i) {
          std::fabs(expected.getFloat(i)) < (expected.element() == Element::F64 ? DBL_MIN : FLT_MIN);
 }
 
-Comparison::Comparison(const Array &expected, const Array &actual, double tolerance,
+Comparison::Comparison(const Output &output, const Array &actual, double tolerance,
                        double leastScale) {
+  const Array &expected = output.array;
   if (specOf(expected) != specOf(actual)) {
     error = INFINITY;
     details = llvm::formatv("the library has {0}, and the evaluator {1}", specOf(actual),
                             specOf(expected));
     return;
   }
-  double scale = std::max(rootMeanSquare(expected), leastScale);
+  Array magnitudes = magnitudesOf(output);
+  double scale = std::max(scaleOf(magnitudes), leastScale);
   int64_t worst = 0, beyond = 0;
   for (int64_t i = 0; i < expected.size(); ++i) {
-    double here = errorAt(expected, actual, i, scale);
+    double here = errorAt(expected, actual, i,
+                          std::max({std::fabs(magnitudes.getFloat(i)), scale,
+                                    tolerance > 0 ? slackAt(output, i) / tolerance : 0}));
     beyond += here > tolerance;
     if (here > error)
       std::tie(error, worst) = std::pair(here, i);

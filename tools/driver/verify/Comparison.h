@@ -2,17 +2,19 @@
 #define DOPPIO_TOOLS_DRIVER_VERIFY_COMPARISON_H
 
 #include "ir/Ops.h"
+#include "tools/driver/verify/Call.h"
 
 namespace doppio::verification {
 
 /// How far a library's array is from the evaluator's.
 ///
-/// An element's error is its difference over its magnitude, or over the array's root mean square if
-/// that is larger, since a sum near zero keeps the rounding errors of its terms. Sizes, integers,
-/// NaNs and infinities must be the same, or the error is infinite.
+/// An element's error is its difference over its magnitude, or over the array's scale if that is
+/// larger, since a sum near zero keeps the rounding errors of its terms. A state has the magnitudes
+/// of its change, or a wrong step would vanish beside the weights. Sizes, integers, NaNs and
+/// infinities must be the same, or the error is infinite.
 struct Comparison {
-  /// `leastScale` stands for the root mean square where that is smaller.
-  Comparison(const Array &expected, const Array &actual, double tolerance, double leastScale = 0);
+  /// `output` is the evaluator's. `leastScale` stands for the scale where that is smaller.
+  Comparison(const Output &output, const Array &actual, double tolerance, double leastScale = 0);
 
   bool differs() const { return !details.empty(); }
 
@@ -22,8 +24,8 @@ struct Comparison {
   std::string details;
 };
 
-/// Of the finite elements.
-double rootMeanSquare(const Array &array);
+/// The root mean square of the finite elements, without those that a mask has made hugely negative.
+double scaleOf(const Array &array);
 
 /// What suits the least precise floats that the entry computes with.
 double defaultTolerance(mlir::func::FuncOp entry);

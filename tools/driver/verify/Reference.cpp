@@ -134,7 +134,7 @@ Outcome Reference::call(func::FuncOp original, ArrayRef<Input> inputs, ArrayRef<
   for (StateOp state : module->getOps<StateOp>())
     outcome.outputs.push_back({state.getName().str(),
                                interpreter.state().find(state.getSymName())->second,
-                               /*isState=*/true});
+                               /*isState=*/true, Array::from(state.getInitial())});
   for (const CarriedTensor &tensor : carried)
     outcome.outputs.push_back(
         {tensor.name.str(),

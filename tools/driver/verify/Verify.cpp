@@ -3,6 +3,7 @@
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
 #include "tools/driver/verify/Candidate.h"
+#include "tools/driver/verify/Slack.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -18,6 +19,7 @@ public:
 
 private:
   void prepareTrials(const Candidate &library);
+  bool tryMeasuringSlack(Trial &trial, double tolerance);
   void check(const Candidate &library, const driver::PipelineOptions &compiled, Trial &trial);
 
   const VerifyOptions &options;
@@ -57,6 +59,19 @@ void Verifier::prepareTrials(const Candidate &library) {
   }
 }
 
+/// It takes three more runs of the evaluator, so it waits until there is a difference.
+bool Verifier::tryMeasuringSlack(Trial &trial, double tolerance) {
+  if (!reference.canBeProbed() || !trial.expected.probes.empty())
+    return false;
+  auto gradients = llvm::filter_to_vector(listProbes(trial.entry), std::mem_fn(&Probe::isGradient));
+  if (gradients.empty())
+    return false;
+  options.progress("evaluate", 0.9);
+  trial.expected = reference.call(trial.entry, trial.inputs, gradients);
+  measureSlack(trial.expected, reference, trial, gradients, tolerance);
+  return true;
+}
+
 void Verifier::check(const Candidate &library, const driver::PipelineOptions &compiled,
                      Trial &trial) {
   const Outcome &expected = trial.expected;
@@ -75,11 +90,18 @@ void Verifier::check(const Candidate &library, const driver::PipelineOptions &co
               .inputs = trial.inputs,
               .outputs = actual.outputs,
               .tolerance = options.tolerance.value_or(defaultTolerance(trial.entry))};
-  for (auto [want, got] : llvm::zip(expected.outputs, actual.outputs))
-    call.comparisons.emplace_back(want.array, got.array, call.tolerance);
+  auto differs = [&] {
+    call.comparisons.clear();
+    for (auto [want, got] : llvm::zip(expected.outputs, actual.outputs))
+      call.comparisons.emplace_back(want, got.array, call.tolerance);
+    return llvm::any_of(call.comparisons, std::mem_fn(&Comparison::differs));
+  };
+  if (!differs() || (tryMeasuringSlack(trial, call.tolerance) && !differs()))
+    return report(call);
+  Cause cause = findCause(reference, compiled, trial, actual, call.tolerance);
+  call.isExplained = cause.isHarmless;
   report(call);
-  if (llvm::any_of(call.comparisons, std::mem_fn(&Comparison::differs)))
-    explain(findCause(reference, compiled, trial, actual, call.tolerance));
+  explain(cause);
 }
 
 void Verifier::run() {

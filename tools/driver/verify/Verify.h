@@ -24,6 +24,8 @@ struct Report {
   llvm::ArrayRef<Output> outputs;
   std::vector<Comparison> comparisons;
   double tolerance;
+  /// Whether the differences have a harmless cause.
+  bool isExplained = false;
 };
 
 /// Compiles the model for each of the CPUs, and compares each entry with the evaluator where this
