@@ -97,9 +97,6 @@ static driver::CompileOptions readOptions() {
     options.stopAfter = stopAfter;
   options.keepWeights = keepWeights;
   options.dumpFolder = dumpStages;
-  for (const FlagInfo &flag : allFlags())
-    if (flag.option->getNumOccurrences())
-      options.givenFlags.insert(flag.option->ArgStr);
   return options;
 }
 

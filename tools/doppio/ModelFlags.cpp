@@ -195,6 +195,9 @@ std::string findWrongModelFlags() {
 
 driver::PipelineOptions readModelFlags() {
   driver::PipelineOptions options;
+  for (const FlagInfo &flag : allFlags())
+    if (flag.option->getNumOccurrences())
+      options.givenFlags.insert(flag.option->ArgStr);
   options.source.model = model;
   options.source.init = init;
   if (format.getNumOccurrences())

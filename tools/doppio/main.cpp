@@ -37,10 +37,21 @@ static std::vector<Command> commands() {
   };
 }
 
-int main(int argc, char **argv) {
-  InitLLVM llvm(argc, argv);
+/// LLVM's handlers delete temporary files even for a signal that was ignored, as under nohup.
+static SmallVector<int> signalsToIgnore() {
   // A write beyond a limit on the size of files is then an error like any other.
-  std::signal(SIGXFSZ, SIG_IGN);
+  SmallVector<int> numbers{SIGXFSZ};
+  for (int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2})
+    if (struct sigaction old{}; sigaction(number, nullptr, &old) == 0 && old.sa_handler == SIG_IGN)
+      numbers.push_back(number);
+  return numbers;
+}
+
+int main(int argc, char **argv) {
+  SmallVector<int> ignored = signalsToIgnore();
+  InitLLVM llvm(argc, argv);
+  for (int number : ignored)
+    std::signal(number, SIG_IGN);
   setBugReportMsg("doppio: internal error. Please report it, with the command and the model.\n");
   driver::registerPassesAndStages();
   registerMlirFlags();

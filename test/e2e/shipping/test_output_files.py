@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from shipped import compile_to, layer
@@ -37,8 +38,10 @@ def test_a_signal_leaves_no_file(tmp_path):
 def test_a_hangup_under_nohup_changes_nothing(doppio):
     nohup = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_IGN)
     with waiting_compiler(doppio.folder, preexec_fn=nohup) as (compiler, model):
+        status = Path(f"/proc/{compiler.pid}/status").read_text()
         compiler.send_signal(signal.SIGHUP)
         model.write(MODEL.SerializeToString())
+    assert int(status.split("SigIgn:")[1].split()[0], 16) >> (signal.SIGHUP - 1) & 1
     assert compiler.returncode == 0
     assert sorted(path.name for path in doppio.folder.iterdir()) == ["net.h", "net.so"]
     made = (doppio.folder / "net.so").read_bytes()
