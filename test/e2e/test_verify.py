@@ -80,6 +80,17 @@ def test_training_compares_both_entries_and_the_state(doppio):
     assert "entry 'train'" not in verify(doppio, classifier(), *TRAINING, "--entry", "run").stdout
 
 
+def test_sparse_update_has_slack_too(doppio):
+    """Softmax ignores the row that is added to all logits, so its gradient is only noise."""
+    text = """(int64[8] ids, float[8,5] x) => (y) {
+      shift = Gather(table, ids)
+      h = MatMul(x, m)
+      y = Add(h, shift) }"""
+    model = model_of(text, table=(99, 1), m=(5, 5))
+    done = verify(doppio, model, "--loss-fn", "cross-entropy", "--optimizer", "adagrad")
+    assert "difference" not in done.stderr
+
+
 def test_gradient_of_a_movement_has_its_type_s_tolerance(doppio):
     model = model_of("(float[7] x) => (y) { y = Concat<axis=0>(x, x, x) }")
     assert "tolerance of 1.0e-03" in verify(doppio, model, "--grad-of", "y", "--wrt", "x").stdout

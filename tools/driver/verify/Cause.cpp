@@ -128,7 +128,7 @@ Cause Search::explain(const Finding &finding) const {
 /// A harmless cause was found in a library that is fused less. It must account for all that the
 /// real one gives, or it would cover up a fault of fusion.
 Cause Search::confirm(Cause cause, Outcome &guided) const {
-  if (!cause.isHarmless)
+  if (!cause.isHarmless || !firstDifferent(guided, actual))
     return cause;
   measureSlack(guided, reference, trial, probes, tolerance);
   for (auto [plain, want, got] : llvm::zip(trial.expected.outputs, guided.outputs, actual.outputs))

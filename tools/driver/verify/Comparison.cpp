@@ -49,23 +49,19 @@ static double epsilonOf(Element element) {
   }
 }
 
-/// A difference that is right at any tolerance. A state's change is rounded with the whole state.
-static double slackAt(const Output &output, int64_t i) {
-  double slack = output.slack.empty() ? 0 : output.slack[i];
-  if (output.before)
-    slack += 2 * epsilonOf(output.array.element()) * std::fabs(output.array.getFloat(i));
-  return slack;
-}
-
+/// `magnitude` is the least that the difference is measured against.
 static double errorAt(const Array &expected, const Array &actual, int64_t i, double magnitude) {
   if (!isFloat(expected.element()))
     return expected.getInt(i) == actual.getInt(i) ? 0 : INFINITY;
-  double want = expected.getFloat(i), got = actual.getFloat(i);
+  double want = expected.getFloat(i), got = actual.getFloat(i), difference = std::fabs(got - want);
   if (want == got || (std::isnan(want) && std::isnan(got)))
     return 0;
   if (!std::isfinite(want) || !std::isfinite(got))
     return INFINITY;
-  return std::fabs(got - want) / magnitude;
+  // A state's change is rounded with the whole state.
+  if (difference <= 2 * epsilonOf(expected.element()) * std::fabs(want))
+    magnitude = std::max(magnitude, std::fabs(want));
+  return difference / magnitude;
 }
 
 /// A float has the fewest digits that tell it from its neighbours.
@@ -100,9 +96,10 @@ Comparison::Comparison(const Output &output, const Array &actual, double toleran
   double scale = std::max(scaleOf(magnitudes), leastScale);
   int64_t worst = 0, beyond = 0;
   for (int64_t i = 0; i < expected.size(); ++i) {
-    double here = errorAt(expected, actual, i,
-                          std::max({std::fabs(magnitudes.getFloat(i)), scale,
-                                    tolerance > 0 ? slackAt(output, i) / tolerance : 0}));
+    double magnitude = std::max(std::fabs(magnitudes.getFloat(i)), scale);
+    if (!output.slack.empty() && tolerance > 0)
+      magnitude = std::max(magnitude, output.slack[i] / tolerance);
+    double here = errorAt(expected, actual, i, magnitude);
     beyond += here > tolerance;
     if (here > error)
       std::tie(error, worst) = std::pair(here, i);

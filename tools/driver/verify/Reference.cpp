@@ -52,6 +52,17 @@ SmallVector<func::FuncOp> Reference::entries() {
                                 [](func::FuncOp entry) { return entry.isPublic(); });
 }
 
+/// A sparse update would read the rows that make a gradient, and miss an observer's change of it.
+static void keepUpdatesDense(ModuleOp module) {
+  module.walk([](OptimizeOp op) {
+    Value gradient = op.getGradient();
+    OpBuilder builder(op.getContext());
+    builder.setInsertionPointAfterValue(gradient);
+    op.getGradientMutable().set(
+        ReshapeOp::create(builder, gradient.getLoc(), gradient.getType(), gradient));
+  });
+}
+
 OwningOpRef<ModuleOp> Reference::spellOut(StringRef entry, ArrayRef<Probe> probes) {
   OwningOpRef<ModuleOp> module = pipeline.module().clone();
   expose(module->lookupSymbol<func::FuncOp>(entry), probes);
@@ -60,12 +71,16 @@ OwningOpRef<ModuleOp> Reference::spellOut(StringRef entry, ArrayRef<Probe> probe
     if (diagnostic.getSeverity() == DiagnosticSeverity::Error && error.empty())
       error = withNode(diagnostic.getLocation(), diagnostic.str());
   });
-  PassManager passes(module->getContext());
-  passes.enableVerifier(options.verifyEach);
-  passes.addPass(createAutodiff());
-  passes.addPass(createUpdate(driver::optionsOf(*module).update));
-  if (failed(passes.run(*module)))
-    fail("{0}", error);
+  auto run = [&](std::unique_ptr<Pass> pass) {
+    PassManager passes(module->getContext());
+    passes.enableVerifier(options.verifyEach);
+    passes.addPass(std::move(pass));
+    if (failed(passes.run(*module)))
+      fail("{0}", error);
+  };
+  run(createAutodiff());
+  keepUpdatesDense(*module);
+  run(createUpdate(driver::optionsOf(*module).update));
   return module;
 }
 

@@ -85,14 +85,16 @@ Trial prepareTrial(Reference &reference, func::FuncOp entry, std::vector<std::st
 
   auto attempt = [&](const Ranges &ranges) {
     std::mt19937_64 random(seed);
-    Trial trial{entry};
+    Trial trial{.entry = entry,
+                .gradients =
+                    llvm::filter_to_vector(listProbes(entry), std::mem_fn(&Probe::isGradient))};
     for (const Parameter &input : parameters)
       trial.inputs.push_back({input.name,
                               input.given ? *input.given
                                           : drawArray(input.argument, input.name, input.spec,
                                                       bindings, ranges, random),
                               input.isCarried, !input.given});
-    trial.expected = reference.call(entry, trial.inputs);
+    trial.expected = reference.call(entry, trial.inputs, trial.gradients);
     return trial;
   };
   Trial best = attempt(kRangesToTry.front());

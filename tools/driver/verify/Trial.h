@@ -9,7 +9,10 @@ namespace doppio::verification {
 struct Trial {
   mlir::func::FuncOp entry;
   std::vector<Input> inputs;
+  /// The probes of `expected`.
+  llvm::SmallVector<Probe> gradients;
   Outcome expected;
+  bool hasSlack = false;
 };
 
 /// Takes the inputs that the .npz `file` has, if it is not empty, and draws the others. `names`

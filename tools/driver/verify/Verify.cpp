@@ -19,7 +19,6 @@ public:
 
 private:
   void prepareTrials(const Candidate &library);
-  bool tryMeasuringSlack(Trial &trial, double tolerance);
   void check(const Candidate &library, const driver::PipelineOptions &compiled, Trial &trial);
 
   const VerifyOptions &options;
@@ -59,19 +58,6 @@ void Verifier::prepareTrials(const Candidate &library) {
   }
 }
 
-/// It takes three more runs of the evaluator, so it waits until there is a difference.
-bool Verifier::tryMeasuringSlack(Trial &trial, double tolerance) {
-  if (!reference.canBeProbed() || !trial.expected.probes.empty())
-    return false;
-  auto gradients = llvm::filter_to_vector(listProbes(trial.entry), std::mem_fn(&Probe::isGradient));
-  if (gradients.empty())
-    return false;
-  options.progress("evaluate", 0.9);
-  trial.expected = reference.call(trial.entry, trial.inputs, gradients);
-  measureSlack(trial.expected, reference, trial, gradients, tolerance);
-  return true;
-}
-
 void Verifier::check(const Candidate &library, const driver::PipelineOptions &compiled,
                      Trial &trial) {
   const Outcome &expected = trial.expected;
@@ -96,7 +82,10 @@ void Verifier::check(const Candidate &library, const driver::PipelineOptions &co
       call.comparisons.emplace_back(want, got.array, call.tolerance);
     return llvm::any_of(call.comparisons, std::mem_fn(&Comparison::differs));
   };
-  if (!differs() || (tryMeasuringSlack(trial, call.tolerance) && !differs()))
+  // The slack takes two more runs of the evaluator, so it waits until it is needed.
+  if (differs() && !std::exchange(trial.hasSlack, true))
+    measureSlack(trial.expected, reference, trial, trial.gradients, call.tolerance);
+  if (!differs())
     return report(call);
   Cause cause = findCause(reference, compiled, trial, actual, call.tolerance);
   call.isExplained = cause.isHarmless;
