@@ -80,7 +80,7 @@ def test_training_compares_both_entries_and_the_state(doppio):
     assert "entry 'train'" not in verify(doppio, classifier(), *TRAINING, "--entry", "run").stdout
 
 
-def test_sparse_update_has_slack_too(doppio):
+def test_noise_in_a_sparse_gradient(doppio):
     """Softmax ignores the row that is added to all logits, so its gradient is only noise."""
     text = """(int64[8] ids, float[8,5] x) => (y) {
       shift = Gather(table, ids)
@@ -88,6 +88,11 @@ def test_sparse_update_has_slack_too(doppio):
       y = Add(h, shift) }"""
     model = model_of(text, table=(99, 1), m=(5, 5))
     done = verify(doppio, model, "--loss-fn", "cross-entropy", "--optimizer", "adagrad")
+    assert "difference" not in done.stderr
+
+
+def test_noise_in_a_reshaped_gradient(doppio):
+    done = verify(doppio, classifier(), *TRAINING, "--data-parallel", "--entry", "train")
     assert "difference" not in done.stderr
 
 

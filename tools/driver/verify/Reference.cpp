@@ -52,14 +52,17 @@ SmallVector<func::FuncOp> Reference::entries() {
                                 [](func::FuncOp entry) { return entry.isPublic(); });
 }
 
-/// A sparse update would read the rows that make a gradient, and miss an observer's change of it.
-static void keepUpdatesDense(ModuleOp module) {
+/// An update that looks through a gradient, to its sparse rows or behind a reshape, would miss an
+/// observer's change of it. Nothing looks through a split.
+static void isolateGradients(ModuleOp module) {
   module.walk([](OptimizeOp op) {
     Value gradient = op.getGradient();
     OpBuilder builder(op.getContext());
     builder.setInsertionPointAfterValue(gradient);
-    op.getGradientMutable().set(
-        ReshapeOp::create(builder, gradient.getLoc(), gradient.getType(), gradient));
+    op.getGradientMutable().set(SplitOp::create(builder, gradient.getLoc(),
+                                                TypeRange{gradient.getType()}, gradient,
+                                                op.getState())
+                                    .getResult(0));
   });
 }
 
@@ -79,7 +82,7 @@ OwningOpRef<ModuleOp> Reference::spellOut(StringRef entry, ArrayRef<Probe> probe
       fail("{0}", error);
   };
   run(createAutodiff());
-  keepUpdatesDense(*module);
+  isolateGradients(*module);
   run(createUpdate(driver::optionsOf(*module).update));
   return module;
 }
