@@ -113,6 +113,8 @@ def test_help_has_examples() -> None:
         ("a.so --trace t.json --epochs 1", "--profile passes the arrays whole"),
         ("a.so --inputs", "--inputs needs a value"),
         ("a.so --outputs --bench", "--outputs needs a value"),
+        ("a.so --outputs x --trace ./x", "--outputs and --trace are the same file"),
+        ("a.so --save a.so", "the library and --save are the same file"),
         ("a.so --bench=1", "--bench takes no value"),
         ("a.so --repeat 0", "--repeat takes a whole number"),
         ("a.so --threads=2x", "--threads takes a whole number"),

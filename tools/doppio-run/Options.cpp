@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <limits>
 #include <string_view>
 #include <vector>
@@ -147,6 +148,26 @@ void parseFlag(std::string_view argument, std::span<char *const> &rest, Options 
 
 } // namespace
 
+/// The file that is written last would replace the other.
+static void requireDifferentFiles(const Options &options) {
+  namespace fs = std::filesystem;
+  std::vector<std::pair<const char *, fs::path>> seen;
+  auto note = [&](const char *role, const std::optional<std::string> &name) {
+    std::error_code error;
+    if (!name || fs::is_other(*name, error))
+      return;
+    fs::path path = fs::weakly_canonical(fs::absolute(*name, error), error);
+    for (const auto &[otherRole, other] : seen)
+      if (!path.empty() && path == other)
+        throw UsageError(otherRole, " and ", role, " are the same file, '", *name, "'");
+    seen.emplace_back(role, path);
+  };
+  note("the library", options.library);
+  note("--outputs", options.outputs);
+  note("--save", options.save);
+  note("--trace", options.trace);
+}
+
 Options parseOptions(std::span<char *const> arguments) {
   Options options;
   while (!arguments.empty() && !options.help) {
@@ -161,6 +182,8 @@ Options parseOptions(std::span<char *const> arguments) {
   }
   if (options.library.empty() && !options.help)
     throw UsageError("no library was given");
+  if (!options.help)
+    requireDifferentFiles(options);
   options.profile |= options.trace.has_value();
   options.bench |= options.profile;
   if (options.trains() && (options.repeat || options.bench))
