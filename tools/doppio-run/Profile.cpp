@@ -95,8 +95,8 @@ void printProfile(std::ostream &out, std::span<const KernelTime> kernels, double
       << " in a call, at " << withDecimals(gigaflopsPerSecond(flops, callMs), 1) << " GFLOP/s\n";
   printPhases(out, kernels, callMs);
 
-  auto printRow = [&](auto share, auto time, auto calls, auto speed, std::string name,
-                      const std::string &nodes) {
+  auto printRow = [&](const auto &share, const auto &time, const auto &calls, const auto &speed,
+                      std::string name, const std::string &nodes) {
     if (!nodes.empty())
       name.resize(width + 2, ' ');
     out << std::setw(6) << share << std::setw(11) << time << std::setw(8) << calls << std::setw(9)

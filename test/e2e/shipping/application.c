@@ -1,6 +1,13 @@
 /* Calls each of MODELS on two threads, and prints its CPU and the last of its results. All take
  * f32[n,WIDTH]. What else it does depends on its argument. */
 
+/* Without the models' own headers, it is a program for one shared library. */
+#ifndef MODELS
+#include "runtime/include/doppio.h"
+#define MODELS doppio_get_model()
+#define WIDTH 64
+#endif
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

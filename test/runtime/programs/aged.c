@@ -2,6 +2,10 @@
 
 #include "runtime/include/doppio.h"
 
+#ifndef DEVICE
+#define DEVICE DOPPIO_DEVICE_CPU
+#endif
+
 static doppio_status describe_model(const doppio_model *model, size_t size, doppio_model_info *info,
                                     doppio_error *error) {
   *info = (doppio_model_info){"aged", "0.1.0", "x86-64", 1, 0, DEVICE};

@@ -44,8 +44,11 @@ static std::string rounded(double number, StringRef unit) {
   if (number < 10'000)
     return "";
   StringRef prefixes = "kMGTPE";
-  for (number /= 1000; number >= 999.5 && prefixes.size() > 1; number /= 1000)
+  number /= 1000;
+  while (number >= 999.5 && prefixes.size() > 1) {
+    number /= 1000;
     prefixes = prefixes.drop_front();
+  }
   return formatv(" ({0} {1}{2})", format("%.3g", number), prefixes.front(), unit);
 }
 
