@@ -10,7 +10,7 @@
 
 namespace doppio::run {
 
-/// The candidate that is the fewest edits away or starts with `typed`, if any is close.
+/// The candidate that is the fewest edits away from `typed` or contains it, if any is close.
 std::optional<std::string> closestName(std::string_view typed,
                                        std::span<const std::string> candidates);
 
