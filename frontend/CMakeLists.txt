@@ -3,7 +3,7 @@ add_subdirectory(layers)
 # What both importers share.
 doppio_library(doppio-frontend-common
   CustomOperator.cpp EntryBuilder.cpp Files.cpp InputTypes.cpp Refusals.cpp Summary.cpp)
-target_link_libraries(doppio-frontend-common PUBLIC doppio-layers PRIVATE doppio-npz)
+target_link_libraries(doppio-frontend-common PUBLIC doppio-layers)
 
 add_subdirectory(caffe2)
 add_subdirectory(onnx)

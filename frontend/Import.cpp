@@ -43,7 +43,7 @@ static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer 
                                        const ImportOptions &options) {
   if (!options.inputs.empty() || !options.outputs.empty())
     fail("an MLIR module has its inputs and results already: --input and --output do not apply");
-  if (!options.inputsLike.empty())
+  if (options.typeOfExample)
     fail("an MLIR module has its inputs' types already: --inputs-like does not apply");
   context.loadDialect<net::NetDialect>();
   // The lexer needs a zero byte at the end, which a mapped file may lack.

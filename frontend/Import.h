@@ -29,8 +29,8 @@ struct ImportOptions {
   std::optional<Format> format;
   /// As on the command line: `NAME:f32[batch,3,224,224]`.
   std::vector<std::string> inputs;
-  /// An .npz file whose arrays give the types that `inputs` does not.
-  std::string inputsLike;
+  /// If set: the type of an example of the input, if there is one. `inputs` overrides it.
+  std::function<std::optional<TensorSpec>(llvm::StringRef input)> typeOfExample;
   /// By default the model's own.
   std::vector<std::string> outputs;
   Workspace workspace = Workspace::None;

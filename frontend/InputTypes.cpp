@@ -2,12 +2,8 @@
 
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
-#include "tools/doppio-run/npz/Error.h"
-#include "tools/doppio-run/npz/Npz.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
-
-#include <sstream>
 
 using namespace llvm;
 
@@ -56,38 +52,18 @@ static std::pair<StringRef, TensorSpec> parseDeclaration(StringRef declaration) 
   return {name, spec};
 }
 
-template <typename Action>
-static auto withArrays(StringRef path, Action action) {
-  try {
-    return action();
-  } catch (const npz::Error &error) {
-    fail("--inputs-like {0}: {1}", path, error.what());
-  }
-}
-
-InputTypes::InputTypes(const ImportOptions &options) : arraysPath(options.inputsLike) {
+InputTypes::InputTypes(const ImportOptions &options) : typeOfExample(options.typeOfExample) {
   for (StringRef declaration : options.inputs) {
     auto [name, spec] = parseDeclaration(declaration);
     if (const TensorSpec &kept = declared.emplace(name, spec).first->second; kept != spec)
       fail("--input gives '{0}' two types, {1} and {2}", name, kept, spec);
   }
-  if (!arraysPath.empty())
-    arrays = withArrays(arraysPath, [&] { return std::make_shared<npz::NpzReader>(arraysPath); });
 }
 
 std::optional<TensorSpec> InputTypes::find(StringRef name) const {
   if (auto found = declared.find(name); found != declared.end())
     return found->second;
-  if (!arrays)
-    return std::nullopt;
-  std::optional<npz::Array> array =
-      withArrays(arraysPath, [&] { return arrays->read(name.str()); });
-  if (!array)
-    return std::nullopt;
-  // The reader admits only types that we have, and spells them as we do.
-  std::ostringstream element;
-  element << array->type().element;
-  return TensorSpec{parseElement(element.str()).value(), toShape(array->type().sizes)};
+  return typeOfExample ? typeOfExample(name) : std::nullopt;
 }
 
 bool InputTypes::isDeclared(StringRef name) const { return declared.contains(name); }

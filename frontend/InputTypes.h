@@ -4,18 +4,13 @@
 #include "frontend/Import.h"
 
 #include <map>
-#include <memory>
-
-namespace doppio::npz {
-class NpzReader;
-} // namespace doppio::npz
 
 namespace doppio::frontend {
 
 /// The types that the user gives to inputs, by `--input` and `--inputs-like`.
 class InputTypes {
 public:
-  /// Throws on a declaration or a file that cannot be read.
+  /// Throws on a declaration that cannot be read.
   explicit InputTypes(const ImportOptions &options);
 
   /// From `--input`, or else from `--inputs-like`.
@@ -29,9 +24,7 @@ public:
 
 private:
   std::map<std::string, TensorSpec, std::less<>> declared;
-  std::string arraysPath;
-  /// Null without `--inputs-like`. Arrays that are no input's are never read.
-  std::shared_ptr<const npz::NpzReader> arrays;
+  decltype(ImportOptions::typeOfExample) typeOfExample;
 };
 
 } // namespace doppio::frontend

@@ -1,3 +1,5 @@
+add_subdirectory(io)
+add_subdirectory(npz)
 add_subdirectory(driver)
 add_subdirectory(doppio)
 add_subdirectory(doppio-opt)

@@ -65,7 +65,7 @@ static std::optional<Interface> findInterface(const Net &net, const Net &init,
     return Interface(net, init, options);
   } catch (const ModelError &) {
     // Then the fault may be the user's, and not the model's.
-    if (!options.inputs.empty() || !options.inputsLike.empty() || !options.outputs.empty())
+    if (!options.inputs.empty() || options.typeOfExample || !options.outputs.empty())
       throw;
     return std::nullopt;
   }

@@ -1,24 +1,13 @@
-# doppio-run is copied to other machines with a compiled library, so it too needs only glibc.
-find_library(DOPPIO_STATIC_ZLIB libz.a REQUIRED)
-
-set(npz_sources
-    npz/Array.cpp npz/AtomicFile.cpp npz/MappedFile.cpp npz/Npy.cpp npz/Npz.cpp npz/Utf8.cpp
-    npz/ZipReader.cpp npz/ZipWriter.cpp)
-set(loader_sources Elements.cpp Inputs.cpp Instance.cpp Model.cpp Ranks.cpp Suggestion.cpp)
-set(run_sources
-    Benchmark.cpp Command.cpp DataSet.cpp Interrupt.cpp Options.cpp Profile.cpp Profiler.cpp
-    ProgressBar.cpp Report.cpp Shuffle.cpp Text.cpp Training.cpp main.cpp)
 set(run_link_options -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
-add_library(doppio-npz STATIC ${npz_sources})
-target_include_directories(doppio-npz SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS})
-target_link_libraries(doppio-npz PRIVATE "${DOPPIO_STATIC_ZLIB}")
-
 # Loads and calls a compiled library.
-add_library(doppio-loader STATIC ${loader_sources})
+add_library(doppio-loader STATIC
+            Elements.cpp Inputs.cpp Instance.cpp Model.cpp Ranks.cpp Suggestion.cpp)
 target_link_libraries(doppio-loader PUBLIC doppio-npz PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(doppio-run ${run_sources})
+add_executable(doppio-run
+               Benchmark.cpp Command.cpp DataSet.cpp Interrupt.cpp Options.cpp Profile.cpp
+               Profiler.cpp ProgressBar.cpp Report.cpp Shuffle.cpp Text.cpp Training.cpp main.cpp)
 target_link_libraries(doppio-run PRIVATE doppio-loader)
 target_link_options(doppio-run PRIVATE ${run_link_options})
 
@@ -26,7 +15,13 @@ target_link_options(doppio-run PRIVATE ${run_link_options})
 file(GLOB cross_zlib CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/.venv/arm64/usr/lib/*/libz.a")
 file(GLOB cross_libstdcxx CONFIGURE_DEPENDS "/usr/lib/gcc-cross/aarch64-linux-gnu/*/libstdc++.a")
 if(cross_zlib AND cross_libstdcxx AND NOT DOPPIO_SANITIZE)
-  add_executable(doppio-run-aarch64 ${run_sources} ${loader_sources} ${npz_sources})
+  add_executable(doppio-run-aarch64)
+  foreach(part doppio-run doppio-loader doppio-npz doppio-io)
+    get_target_property(folder ${part} SOURCE_DIR)
+    get_target_property(sources ${part} SOURCES)
+    list(TRANSFORM sources PREPEND "${folder}/")
+    target_sources(doppio-run-aarch64 PRIVATE ${sources})
+  endforeach()
   target_compile_options(doppio-run-aarch64 PRIVATE --target=aarch64-linux-gnu)
   target_link_options(doppio-run-aarch64 PRIVATE --target=aarch64-linux-gnu ${run_link_options})
   target_link_libraries(doppio-run-aarch64 PRIVATE "${cross_zlib}")

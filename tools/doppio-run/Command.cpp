@@ -7,12 +7,13 @@
 #include "tools/doppio-run/Profile.h"
 #include "tools/doppio-run/Report.h"
 #include "tools/doppio-run/Training.h"
-#include "tools/doppio-run/npz/AtomicFile.h"
+#include "tools/io/AtomicFile.h"
 
 #include <algorithm>
 #include <csignal>
 #include <iostream>
 
+using namespace doppio::io;
 using namespace doppio::npz;
 
 namespace doppio::run {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <string_view>
 
+using namespace doppio::io;
 using namespace doppio::npz;
 
 namespace doppio::run {

@@ -1,6 +1,6 @@
 #include "tools/doppio-run/Elements.h"
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <algorithm>
 #include <bit>
@@ -9,6 +9,7 @@
 #include <iomanip>
 #include <limits>
 
+using namespace doppio::io;
 using namespace doppio::npz;
 
 namespace doppio::run {

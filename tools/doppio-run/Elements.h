@@ -3,7 +3,7 @@
 #ifndef DOPPIO_TOOLS_DOPPIO_RUN_ELEMENTS_H
 #define DOPPIO_TOOLS_DOPPIO_RUN_ELEMENTS_H
 
-#include "tools/doppio-run/npz/Array.h"
+#include "tools/npz/Array.h"
 
 namespace doppio::run {
 

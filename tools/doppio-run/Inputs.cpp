@@ -2,12 +2,13 @@
 
 #include "tools/doppio-run/Elements.h"
 #include "tools/doppio-run/Suggestion.h"
-#include "tools/doppio-run/npz/Error.h"
-#include "tools/doppio-run/npz/Npz.h"
+#include "tools/io/Error.h"
+#include "tools/npz/Npz.h"
 
 #include <iostream>
 #include <sstream>
 
+using namespace doppio::io;
 using namespace doppio::npz;
 
 namespace doppio::run {

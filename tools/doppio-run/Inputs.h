@@ -4,7 +4,7 @@
 #define DOPPIO_TOOLS_DOPPIO_RUN_INPUTS_H
 
 #include "tools/doppio-run/Model.h"
-#include "tools/doppio-run/npz/Array.h"
+#include "tools/npz/Array.h"
 
 #include <string>
 #include <vector>

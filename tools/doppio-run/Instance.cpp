@@ -1,5 +1,6 @@
 #include "tools/doppio-run/Instance.h"
 
+using namespace doppio::io;
 using namespace doppio::npz;
 
 namespace doppio::run {

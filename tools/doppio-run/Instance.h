@@ -5,7 +5,7 @@
 
 #include "tools/doppio-run/Model.h"
 #include "tools/doppio-run/Ranks.h"
-#include "tools/doppio-run/npz/Npz.h"
+#include "tools/npz/Npz.h"
 
 #include <memory>
 #include <span>

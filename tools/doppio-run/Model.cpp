@@ -1,14 +1,14 @@
 #include "tools/doppio-run/Model.h"
 
 #include "tools/doppio-run/Suggestion.h"
-#include "tools/doppio-run/npz/MappedFile.h"
+#include "tools/io/MappedFile.h"
 
 #include <algorithm>
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
 
-using namespace doppio::npz;
+using namespace doppio::io;
 
 namespace doppio::run {
 namespace {

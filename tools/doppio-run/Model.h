@@ -4,7 +4,7 @@
 #define DOPPIO_TOOLS_DOPPIO_RUN_MODEL_H
 
 #include "runtime/include/doppio.h"
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <optional>
 #include <string>
@@ -18,7 +18,7 @@ template <typename Function, typename... Arguments>
 void checked(Function function, Arguments... arguments) {
   doppio_error error;
   if (function(arguments..., &error) != DOPPIO_OK)
-    throw npz::Error(error.message);
+    throw io::Error(error.message);
 }
 
 struct Entry {

@@ -3,7 +3,7 @@
 #ifndef DOPPIO_TOOLS_DOPPIO_RUN_OPTIONS_H
 #define DOPPIO_TOOLS_DOPPIO_RUN_OPTIONS_H
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <cstdint>
 #include <optional>
@@ -13,7 +13,7 @@
 namespace doppio::run {
 
 /// The program was called wrongly.
-struct UsageError : npz::Error {
+struct UsageError : io::Error {
   using Error::Error;
 };
 

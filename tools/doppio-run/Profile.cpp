@@ -1,7 +1,7 @@
 #include "tools/doppio-run/Profile.h"
 
 #include "tools/doppio-run/Text.h"
-#include "tools/doppio-run/npz/AtomicFile.h"
+#include "tools/io/AtomicFile.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -134,7 +134,7 @@ std::string profileAsJson(std::span<const KernelTime> kernels, double callMs) {
 
 void writeTrace(const std::string &path, std::string_view title, std::span<const Span> spans) {
   constexpr size_t mostNodes = 20, pieceBytes = 1 << 20;
-  npz::AtomicFile file(path);
+  io::AtomicFile file(path);
   std::ostringstream json;
   json << std::fixed << std::setprecision(3) << R"({"displayTimeUnit": "ns", "traceEvents": [)"
        << '\n'

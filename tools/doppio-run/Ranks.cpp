@@ -1,13 +1,13 @@
 #include "tools/doppio-run/Ranks.h"
 
 #include "tools/doppio-run/mpi/Plugin.h"
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
 
-using namespace doppio::npz;
+using namespace doppio::io;
 
 namespace doppio::run {
 namespace {

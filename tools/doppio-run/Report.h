@@ -4,7 +4,7 @@
 #define DOPPIO_TOOLS_DOPPIO_RUN_REPORT_H
 
 #include "tools/doppio-run/Benchmark.h"
-#include "tools/doppio-run/npz/Npz.h"
+#include "tools/npz/Npz.h"
 
 #include <iosfwd>
 #include <span>

@@ -1,6 +1,6 @@
 #include "tools/doppio-run/Text.h"
 
-#include "tools/doppio-run/npz/Utf8.h"
+#include "tools/io/Utf8.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -12,7 +12,7 @@ static constexpr char hex[] = "0123456789abcdef";
 std::string jsonString(std::string_view text) {
   std::string quoted = "\"";
   while (!text.empty()) {
-    size_t length = npz::firstCharacterLength(text);
+    size_t length = io::firstCharacterLength(text);
     uint8_t byte = text[0];
     if (length == 0)
       quoted += "\\ufffd";
@@ -30,7 +30,7 @@ std::string jsonString(std::string_view text) {
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    size_t length = npz::firstCharacterLength(text);
+    size_t length = io::firstCharacterLength(text);
     uint8_t byte = text[0];
     // The second range of control characters, U+0080 to U+009F, takes two bytes.
     if (length == 0 || byte < ' ' || byte == 0x7f || (byte == 0xc2 && uint8_t(text[1]) < 0xa0)) {

@@ -11,6 +11,7 @@
 #include <iostream>
 #include <numeric>
 
+using namespace doppio::io;
 using namespace doppio::npz;
 
 namespace doppio::run {

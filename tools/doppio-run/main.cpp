@@ -8,7 +8,7 @@
 #include <iostream>
 #include <new>
 
-using namespace doppio::npz;
+using namespace doppio::io;
 using namespace doppio::run;
 
 // In one piece, since several ranks may fail at once.

@@ -203,7 +203,7 @@ driver::PipelineOptions readModelFlags() {
   if (format.getNumOccurrences())
     options.source.format = format;
   options.source.inputs = inputs;
-  options.source.inputsLike = inputsLike;
+  options.inputsLike = inputsLike;
   options.source.outputs = outputs;
   options.keepsDenormals = keepDenormals;
   options.source.workspace = workspace;

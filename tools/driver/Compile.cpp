@@ -71,7 +71,7 @@ void compile(CompileOptions options) {
       rule = makeRule(options.output, inputs);
   };
   frontend::ImportOptions &source = options.source;
-  llvm::for_each(std::array{source.model, source.init, source.weights, source.inputsLike},
+  llvm::for_each(std::array{source.model, source.init, source.weights, options.inputsLike},
                  noteInput);
   source.noteDataFile = noteInput;
   writeOutput(options);

@@ -31,7 +31,7 @@ static std::vector<std::string> cpusOf(const PipelineOptions &options) {
   if (options.cuda)
     fail("a library for a GPU has code for one CPU; give --cpu once");
   const frontend::ImportOptions &source = options.source;
-  for (StringRef input : {source.model, source.init, source.weights, source.inputsLike})
+  for (StringRef input : {source.model, source.init, source.weights})
     if (bool isPipe = false; !llvm::sys::fs::is_other(input, isPipe) && isPipe)
       fail("'{0}' is read once for each CPU, so it must be a regular file", input);
   return cpus;

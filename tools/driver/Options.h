@@ -21,8 +21,10 @@ struct RemarkFilters {
 
 /// Which model to read, and what the stages make of it.
 struct PipelineOptions {
-  /// Its objectives and variables follow from `stages`.
+  /// `importOptions` adds what follows from `inputsLike` and `stages`.
   frontend::ImportOptions source;
+  /// If not empty: an .npz file whose arrays give the types of inputs.
+  std::string inputsLike;
   StageOptions stages;
   /// The names of the flags that were spelled out. Even at its default, each of these overrides
   /// what printed IR has recorded, or is refused.

@@ -6,6 +6,7 @@
 #include "ir/Locations.h"
 #include "ir/Tiling.h"
 #include "passes/carry/Pairs.h"
+#include "tools/driver/ImportOptions.h"
 #include "tools/driver/Listing.h"
 #include "tools/driver/OutputFile.h"
 #include "tools/driver/Recipe.h"
@@ -44,15 +45,6 @@ private:
   std::function<void()> work;
 };
 } // namespace
-
-static frontend::ImportOptions importOptions(const PipelineOptions &options) {
-  frontend::ImportOptions source = options.source;
-  llvm::append_range(source.objectives, options.stages.entries.losses);
-  llvm::append_range(source.objectives, options.stages.entries.seeded);
-  llvm::append_range(source.variables, options.stages.entries.variables);
-  source.trains = options.stages.entries.trains;
-  return source;
-}
 
 /// Printed IR has its target, which flags may only repeat.
 static void requireSameTarget(ModuleOp module, const PipelineOptions &options, net::CpuAttr cpu,

@@ -4,6 +4,7 @@
 #include "frontend/Summary.h"
 #include "ir/Error.h"
 #include "tools/doppio/inspect/CountFlops.h"
+#include "tools/driver/ImportOptions.h"
 #include "tools/driver/Pipeline.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -115,7 +116,8 @@ static Refusals tryEachNode(const frontend::ImportOptions &source, const Summary
 }
 
 json::Object describeModel(const driver::PipelineOptions &options) {
-  Summary summary = frontend::summarizeModel(options.source);
+  frontend::ImportOptions source = driver::importOptions(options);
+  Summary summary = frontend::summarizeModel(source);
   std::optional<FlopCount> flops;
   std::string problem;
   Refusals refusals;
@@ -123,7 +125,7 @@ json::Object describeModel(const driver::PipelineOptions &options) {
     flops = importAndCount(options, summary);
   } catch (const ModelError &error) {
     problem = error.what();
-    refusals = tryEachNode(options.source, summary);
+    refusals = tryEachNode(source, summary);
   }
   const Summary::Weights &weights = summary.weights;
   return json::Object{{"format", summary.format == Format::Onnx     ? "onnx"

@@ -4,7 +4,7 @@
 #define DOPPIO_TOOLS_DRIVER_VERIFY_ARRAYS_H
 
 #include "ir/Array.h"
-#include "tools/doppio-run/npz/Array.h"
+#include "tools/npz/Array.h"
 
 namespace doppio::verification {
 

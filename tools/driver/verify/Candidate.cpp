@@ -37,7 +37,7 @@ std::optional<std::string> Candidate::findObstacle() const {
     run::Ranks ranks;
     run::Instance instance(model, {}, /*threads=*/0, /*device=*/0, ranks);
     return std::nullopt;
-  } catch (const npz::Error &error) {
+  } catch (const io::Error &error) {
     return error.what();
   }
 }
@@ -63,7 +63,7 @@ Outcome Candidate::call(StringRef entry, ArrayRef<Input> inputs, const Outcome &
   std::vector<doppio_tensor> tensors = run::asTensors(arrays);
   try {
     instance.call(tensors);
-  } catch (const npz::Error &error) {
+  } catch (const io::Error &error) {
     return {error.what()};
   }
 

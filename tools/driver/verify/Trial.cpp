@@ -4,10 +4,10 @@
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
 #include "tools/doppio-run/Inputs.h"
-#include "tools/doppio-run/npz/Npz.h"
 #include "tools/driver/verify/Arrays.h"
 #include "tools/driver/verify/InputSizes.h"
 #include "tools/driver/verify/RandomArrays.h"
+#include "tools/npz/Npz.h"
 
 #include <cmath>
 
@@ -43,8 +43,8 @@ static void readGiven(const std::string &file, MutableArrayRef<Parameter> parame
   auto present = llvm::make_filter_range(
       parameters, [&](const Parameter &input) { return llvm::is_contained(names, input.name); });
   if (present.empty() && !parameters.empty())
-    throw npz::Error("no array has the name of an input, such as '", parameters.front().name, "'",
-                     didYouMean(parameters.front().name, names));
+    throw io::Error("no array has the name of an input, such as '", parameters.front().name, "'",
+                    didYouMean(parameters.front().name, names));
   run::Entry wanted;
   for (const Parameter &input : present) {
     auto [code, bits] = toNpz(input.spec.element);
@@ -54,9 +54,9 @@ static void readGiven(const std::string &file, MutableArrayRef<Parameter> parame
   for (auto [input, array] : llvm::zip(present, arrays)) {
     input.given = fromNpz(array.view());
     if (!bindings.bindInput(input.spec, *input.given))
-      throw npz::Error("the array '", input.name, "' is ", specOf(*input.given).str(),
-                       ", which does not fit the input's type ", input.spec.str(),
-                       &input == &*present.begin() ? "" : " and the arrays before it");
+      throw io::Error("the array '", input.name, "' is ", specOf(*input.given).str(),
+                      ", which does not fit the input's type ", input.spec.str(),
+                      &input == &*present.begin() ? "" : " and the arrays before it");
   }
 }
 
@@ -78,7 +78,7 @@ Trial prepareTrial(Reference &reference, func::FuncOp entry, std::vector<std::st
   try {
     if (!file.empty())
       readGiven(file, parameters, bindings);
-  } catch (const npz::Error &error) {
+  } catch (const io::Error &error) {
     fail("--inputs {0}: {1}", file, error.what());
   }
   chooseSizes(entry, bindings);

@@ -118,7 +118,7 @@ void verify(const VerifyOptions &options, function_ref<void(const Report &)> rep
             function_ref<void(const Cause &)> explain) {
   try {
     Verifier(options, report, explain).run();
-  } catch (const npz::Error &error) {
+  } catch (const io::Error &error) {
     fail("{0}", error.what());
   }
 }

@@ -1,6 +1,6 @@
 #include "tools/python/native/Arrays.h"
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <algorithm>
 
@@ -117,9 +117,9 @@ void Borrowed::viewCapsule(nb::object exported, const Slot &slot, int flags) {
       static_cast<VersionedTensor *>(PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
   PyErr_Clear();
   if (!versioned || versioned->major != 1)
-    throw npz::Error(nb::str(slot.label).c_str(), " gave no tensor of DLPack 0 or 1");
+    throw io::Error(nb::str(slot.label).c_str(), " gave no tensor of DLPack 0 or 1");
   if ((flags & PyBUF_WRITABLE) && (versioned->flags & (kReadOnly | kCopied)))
-    throw npz::Error(nb::str(slot.label).c_str(), " is read-only");
+    throw io::Error(nb::str(slot.label).c_str(), " is read-only");
   tensor = versioned->tensor;
 }
 

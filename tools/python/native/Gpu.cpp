@@ -1,6 +1,6 @@
 #include "tools/python/native/Gpu.h"
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <nanobind/ndarray.h>
 
@@ -25,7 +25,7 @@ void checkDriver(const char *name, Arguments... arguments) {
   if (int result = callDriver(name, arguments...)) {
     const char *cause = "an error";
     callDriver("cuGetErrorName", result, &cause);
-    throw npz::Error("cannot keep a result on the GPU: ", name, " gave ", cause ? cause : "?");
+    throw io::Error("cannot keep a result on the GPU: ", name, " gave ", cause ? cause : "?");
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-using doppio::npz::Error;
+using doppio::io::Error;
 using doppio::run::checked;
 
 namespace doppio::python {

@@ -4,7 +4,7 @@
 #define DOPPIO_TOOLS_PYTHON_NATIVE_LIBRARY_H
 
 #include "tools/doppio-run/Model.h"
-#include "tools/doppio-run/npz/MappedFile.h"
+#include "tools/io/MappedFile.h"
 #include "tools/python/native/Arrays.h"
 
 #include <memory>
@@ -35,7 +35,7 @@ private:
     void operator()(run::Model *model) const;
   };
 
-  npz::MappedFile file;
+  io::MappedFile file;
   std::unique_ptr<run::Model, Unload> model;
 };
 

@@ -78,7 +78,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator([](const std::exception_ptr &thrown, void *) {
     try {
       std::rethrow_exception(thrown);
-    } catch (const npz::Error &error) {
+    } catch (const io::Error &error) {
       nb::object type = nb::module_::import_("doppio._errors").attr("RunError");
       nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
       PyErr_SetObject(type.ptr(), message.ptr());

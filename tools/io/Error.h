@@ -1,13 +1,13 @@
 // A failure that the user can understand and mend.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ERROR_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ERROR_H
+#ifndef DOPPIO_TOOLS_IO_ERROR_H
+#define DOPPIO_TOOLS_IO_ERROR_H
 
 #include <sstream>
 #include <stdexcept>
 #include <string>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 class Error : public std::runtime_error {
 public:
@@ -39,6 +39,6 @@ auto aboutFile(const std::string &file, Action action) {
   }
 }
 
-} // namespace doppio::npz
+} // namespace doppio::io
 
 #endif

@@ -1,9 +1,9 @@
 // NumPy's format for one array. NumPy has no bf16; as with ml_dtypes, it is the raw type V2.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_NPY_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_NPY_H
+#ifndef DOPPIO_TOOLS_NPZ_NPY_H
+#define DOPPIO_TOOLS_NPZ_NPY_H
 
-#include "tools/doppio-run/npz/Array.h"
+#include "tools/npz/Array.h"
 
 #include <string>
 #include <string_view>

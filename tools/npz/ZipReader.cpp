@@ -1,7 +1,7 @@
-#include "tools/doppio-run/npz/ZipReader.h"
+#include "tools/npz/ZipReader.h"
 
-#include "tools/doppio-run/npz/LittleEndian.h"
-#include "tools/doppio-run/npz/ZipFormat.h"
+#include "tools/npz/LittleEndian.h"
+#include "tools/npz/ZipFormat.h"
 
 #include <algorithm>
 #include <climits>
@@ -16,7 +16,7 @@ namespace {
 
 void expectSignature(FieldReader &reader, std::string_view signature) {
   if (reader.take(signature.size()) != signature)
-    throw Error("the zip archive is damaged");
+    throw io::Error("the zip archive is damaged");
 }
 
 /// Only a comment, whose length is the record's last field, may follow the record.
@@ -29,9 +29,9 @@ size_t findEndRecord(std::string_view archive) {
         FieldReader(archive, start + recordSize - 2).takeInteger(2) <= tail - recordSize)
       return start;
   }
-  throw Error(archive.starts_with(zip::localHeader)
-                  ? "the zip archive is cut short"
-                  : "this is not an .npz file; write one with numpy.savez(path, name=array)");
+  throw io::Error(archive.starts_with(zip::localHeader)
+                      ? "the zip archive is cut short"
+                      : "this is not an .npz file; write one with numpy.savez(path, name=array)");
 }
 
 std::string_view findDirectory(std::string_view archive) {
@@ -84,7 +84,7 @@ std::string inflateExactly(std::string_view compressed, uint64_t size) {
   // Deflate's best ratio bounds the memory that a false size can claim.
   constexpr uint64_t bestRatio = 1032;
   if (size / bestRatio > compressed.size())
-    throw Error("the compressed data is damaged");
+    throw io::Error("the compressed data is damaged");
   std::string output(size, '\0');
 
   z_stream stream{};
@@ -101,7 +101,7 @@ std::string inflateExactly(std::string_view compressed, uint64_t size) {
   bool complete = status == Z_STREAM_END && stream.total_out == size;
   inflateEnd(&stream);
   if (!complete)
-    throw Error("the compressed data is damaged");
+    throw io::Error("the compressed data is damaged");
   return output;
 }
 
@@ -119,10 +119,10 @@ std::map<std::string, ZipMember> readZipDirectory(std::string_view archive) {
 std::string_view readZipMember(std::string_view archive, const ZipMember &member,
                                std::string &buffer) {
   if (member.flags & zip::encrypted)
-    throw Error("it is encrypted");
+    throw io::Error("it is encrypted");
   if (member.method != zip::stored && member.method != zip::deflated)
-    throw Error("it is compressed with zip method ", member.method,
-                ", but only deflate is supported");
+    throw io::Error("it is compressed with zip method ", member.method,
+                    ", but only deflate is supported");
 
   FieldReader reader(archive, member.headerOffset);
   expectSignature(reader, zip::localHeader);
@@ -135,7 +135,7 @@ std::string_view readZipMember(std::string_view archive, const ZipMember &member
 
   if (crc32_z(0, reinterpret_cast<const Bytef *>(contents.data()), contents.size()) !=
       member.checksum)
-    throw Error("the data is damaged: its checksum is wrong");
+    throw io::Error("the data is damaged: its checksum is wrong");
   return contents;
 }
 

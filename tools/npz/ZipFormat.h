@@ -1,7 +1,7 @@
 // The constants of the zip format.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ZIPFORMAT_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ZIPFORMAT_H
+#ifndef DOPPIO_TOOLS_NPZ_ZIPFORMAT_H
+#define DOPPIO_TOOLS_NPZ_ZIPFORMAT_H
 
 #include <cstdint>
 #include <string_view>

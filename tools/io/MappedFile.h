@@ -1,12 +1,12 @@
 // A file's bytes, of which only those that are used are read.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_MAPPEDFILE_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_MAPPEDFILE_H
+#ifndef DOPPIO_TOOLS_IO_MAPPEDFILE_H
+#define DOPPIO_TOOLS_IO_MAPPEDFILE_H
 
 #include <string>
 #include <string_view>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 class MappedFile {
 public:
@@ -21,6 +21,6 @@ private:
   std::string_view mapping;
 };
 
-} // namespace doppio::npz
+} // namespace doppio::io
 
 #endif

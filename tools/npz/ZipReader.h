@@ -1,7 +1,7 @@
 // Reads zip archives, with zip64, whose members are stored or deflated.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ZIPREADER_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ZIPREADER_H
+#ifndef DOPPIO_TOOLS_NPZ_ZIPREADER_H
+#define DOPPIO_TOOLS_NPZ_ZIPREADER_H
 
 #include <cstdint>
 #include <map>

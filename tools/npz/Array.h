@@ -1,7 +1,7 @@
 // Dense row-major arrays, in this machine's byte order.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ARRAY_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ARRAY_H
+#ifndef DOPPIO_TOOLS_NPZ_ARRAY_H
+#define DOPPIO_TOOLS_NPZ_ARRAY_H
 
 #include "runtime/include/doppio.h"
 

@@ -1,6 +1,6 @@
-#include "tools/doppio-run/npz/AtomicFile.h"
+#include "tools/io/AtomicFile.h"
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <cerrno>
 #include <cstring>
@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 [[noreturn]] static void fail() { throw Error("cannot write the file: ", std::strerror(errno)); }
 
@@ -61,4 +61,4 @@ void AtomicFile::commit() {
   temporary.clear();
 }
 
-} // namespace doppio::npz
+} // namespace doppio::io

@@ -1,12 +1,12 @@
 // A file that appears whole, or not at all.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ATOMICFILE_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ATOMICFILE_H
+#ifndef DOPPIO_TOOLS_IO_ATOMICFILE_H
+#define DOPPIO_TOOLS_IO_ATOMICFILE_H
 
 #include <filesystem>
 #include <string_view>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 /// What is at the path stays untouched until `commit`. A device or a pipe, which must not be
 /// replaced, is written directly.
@@ -28,6 +28,6 @@ private:
   int descriptor = -1;
 };
 
-} // namespace doppio::npz
+} // namespace doppio::io
 
 #endif

@@ -1,6 +1,6 @@
-#include "tools/doppio-run/npz/MappedFile.h"
+#include "tools/io/MappedFile.h"
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <cerrno>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 MappedFile::MappedFile(const std::string &path) {
   struct stat status;
@@ -34,4 +34,4 @@ MappedFile::MappedFile(const std::string &path) {
 
 MappedFile::~MappedFile() { munmap(const_cast<char *>(mapping.data()), mapping.size()); }
 
-} // namespace doppio::npz
+} // namespace doppio::io

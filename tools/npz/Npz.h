@@ -1,11 +1,11 @@
-// NumPy's archives of arrays by name. Failures throw Error.
+// NumPy's archives of arrays by name. Failures throw io::Error.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_NPZ_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_NPZ_H
+#ifndef DOPPIO_TOOLS_NPZ_NPZ_H
+#define DOPPIO_TOOLS_NPZ_NPZ_H
 
-#include "tools/doppio-run/npz/Array.h"
-#include "tools/doppio-run/npz/MappedFile.h"
-#include "tools/doppio-run/npz/ZipReader.h"
+#include "tools/io/MappedFile.h"
+#include "tools/npz/Array.h"
+#include "tools/npz/ZipReader.h"
 
 #include <map>
 #include <optional>
@@ -25,7 +25,7 @@ public:
   std::optional<Array> read(const std::string &name) const;
 
 private:
-  MappedFile file;
+  io::MappedFile file;
   std::map<std::string, ZipMember> members;
 };
 

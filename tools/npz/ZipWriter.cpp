@@ -1,8 +1,8 @@
-#include "tools/doppio-run/npz/ZipWriter.h"
+#include "tools/npz/ZipWriter.h"
 
-#include "tools/doppio-run/npz/LittleEndian.h"
-#include "tools/doppio-run/npz/Utf8.h"
-#include "tools/doppio-run/npz/ZipFormat.h"
+#include "tools/io/Utf8.h"
+#include "tools/npz/LittleEndian.h"
+#include "tools/npz/ZipFormat.h"
 
 #include <algorithm>
 #include <zlib.h>
@@ -27,7 +27,7 @@ std::string zip64Extra(std::initializer_list<uint64_t> values) {
 void appendDescription(std::string &record, std::string_view name, uint32_t checksum,
                        std::string_view extra) {
   appendInteger(record, 2, zip64Version);
-  appendInteger(record, 2, isUtf8(name) ? zip::utf8Name : 0);
+  appendInteger(record, 2, io::isUtf8(name) ? zip::utf8Name : 0);
   appendInteger(record, 2, zip::stored);
   appendInteger(record, 4, january1980);
   appendInteger(record, 4, checksum);
@@ -68,7 +68,7 @@ std::string plainEnd(uint64_t numMembers, uint64_t directoryOffset, uint64_t dir
 
 void ZipWriter::add(std::string_view name, std::initializer_list<std::string_view> pieces) {
   if (name.size() > UINT16_MAX)
-    throw Error("the name '", name.substr(0, 40), "...' is too long for a zip archive");
+    throw io::Error("the name '", name.substr(0, 40), "...' is too long for a zip archive");
   uint64_t size = 0;
   uint32_t checksum = 0;
   for (std::string_view piece : pieces) {

@@ -1,6 +1,6 @@
-#include "tools/doppio-run/npz/Npy.h"
+#include "tools/npz/Npy.h"
 
-#include "tools/doppio-run/npz/LittleEndian.h"
+#include "tools/npz/LittleEndian.h"
 
 #include <algorithm>
 #include <bit>
@@ -34,14 +34,14 @@ ElementType parseElementType(std::string_view descr) {
   for (const auto &known : numpyTypes)
     if (known.name == name)
       return known.type;
-  throw Error("its NumPy type is '", descr, "', but must be bool, an integer or a float");
+  throw io::Error("its NumPy type is '", descr, "', but must be bool, an integer or a float");
 }
 
 std::string_view numpyName(ElementType type) {
   for (const auto &known : numpyTypes)
     if (known.type == type)
       return known.name;
-  throw Error("NumPy has no type ", type);
+  throw io::Error("NumPy has no type ", type);
 }
 
 struct Header {
@@ -77,7 +77,7 @@ public:
 private:
   static void require(bool condition) {
     if (!condition)
-      throw Error("its .npy header is damaged");
+      throw io::Error("its .npy header is damaged");
   }
 
   void skipSpace() { rest.remove_prefix(std::min(rest.find_first_not_of(" \t\r\n"), rest.size())); }
@@ -111,7 +111,7 @@ private:
 
   std::string_view parseDescr() {
     if (accept("["))
-      throw Error("it is a structured array; save each field as an array of its own");
+      throw io::Error("it is a structured array; save each field as an array of its own");
     return parseString();
   }
 
@@ -139,11 +139,12 @@ private:
 
 Header readHeader(FieldReader &reader) {
   if (!reader.remaining().starts_with(npyMagic))
-    throw Error("it is not in the .npy format");
+    throw io::Error("it is not in the .npy format");
   reader.take(npyMagic.size());
   uint64_t major = reader.takeInteger(1), minor = reader.takeInteger(1);
   if (major < 1 || major > 3)
-    throw Error("it has version ", major, '.', minor, " of the .npy format; 1 to 3 are supported");
+    throw io::Error("it has version ", major, '.', minor,
+                    " of the .npy format; 1 to 3 are supported");
   return HeaderParser(reader.take(reader.takeInteger(major == 1 ? 2 : 4))).parse();
 }
 
@@ -166,7 +167,7 @@ Array readNpy(std::string_view file) {
   std::string_view elements = reader.remaining();
   size_t bytes = type.bytes(), width = type.element.bytes();
   if (elements.size() < bytes)
-    throw Error("it has ", elements.size(), " bytes of data, but ", type, " needs ", bytes);
+    throw io::Error("it has ", elements.size(), " bytes of data, but ", type, " needs ", bytes);
 
   Array array(type);
   if (fortranOrder && bytes > 0)
@@ -181,7 +182,7 @@ Array readNpy(std::string_view file) {
 
 std::string npyHeader(const ArrayType &type) {
   if (type.sizes.size() > maxRank)
-    throw Error("NumPy cannot hold an array of rank ", type.sizes.size());
+    throw io::Error("NumPy cannot hold an array of rank ", type.sizes.size());
   std::string text = type.element.bytes() == 1 ? "{'descr': '|" : "{'descr': '<";
   text.append(numpyName(type.element)).append("', 'fortran_order': False, 'shape': (");
   for (int64_t size : type.sizes)

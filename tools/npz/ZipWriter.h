@@ -1,9 +1,9 @@
 // Writes zip64 archives of stored members. The same members give the same bytes.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ZIPWRITER_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_ZIPWRITER_H
+#ifndef DOPPIO_TOOLS_NPZ_ZIPWRITER_H
+#define DOPPIO_TOOLS_NPZ_ZIPWRITER_H
 
-#include "tools/doppio-run/npz/AtomicFile.h"
+#include "tools/io/AtomicFile.h"
 
 #include <cstdint>
 #include <initializer_list>
@@ -25,7 +25,7 @@ public:
 private:
   void write(std::string_view bytes);
 
-  AtomicFile file;
+  io::AtomicFile file;
   uint64_t offset = 0, numMembers = 0;
   std::string directory;
 };

@@ -1,9 +1,9 @@
-#include "tools/doppio-run/npz/Utf8.h"
+#include "tools/io/Utf8.h"
 
 #include <bit>
 #include <cstdint>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 size_t firstCharacterLength(std::string_view text) {
   size_t length = std::countl_one(uint8_t(text[0]));
@@ -32,4 +32,4 @@ bool isUtf8(std::string_view text) {
   return true;
 }
 
-} // namespace doppio::npz
+} // namespace doppio::io

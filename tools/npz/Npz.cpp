@@ -1,8 +1,8 @@
-#include "tools/doppio-run/npz/Npz.h"
+#include "tools/npz/Npz.h"
 
-#include "tools/doppio-run/npz/Error.h"
-#include "tools/doppio-run/npz/Npy.h"
-#include "tools/doppio-run/npz/ZipWriter.h"
+#include "tools/io/Error.h"
+#include "tools/npz/Npy.h"
+#include "tools/npz/ZipWriter.h"
 
 #include <set>
 
@@ -14,7 +14,8 @@ static std::string memberName(std::string name) { return name += suffix; }
 
 NpzReader::NpzReader(const std::string &path) : file(path) {
   if (file.bytes().starts_with(npyMagic))
-    throw Error("an .npy file has no names; write an .npz file with numpy.savez(path, name=array)");
+    throw io::Error(
+        "an .npy file has no names; write an .npz file with numpy.savez(path, name=array)");
   members = readZipDirectory(file.bytes());
 }
 
@@ -33,8 +34,8 @@ std::optional<Array> NpzReader::read(const std::string &name) const {
   try {
     std::string buffer;
     return readNpy(readZipMember(file.bytes(), found->second, buffer));
-  } catch (const Error &error) {
-    throw Error("array '", name, "': ", error.what());
+  } catch (const io::Error &error) {
+    throw io::Error("array '", name, "': ", error.what());
   }
 }
 

@@ -1,17 +1,17 @@
 // Names in a model are bytes, but zip and JSON must know whether they are UTF-8.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_UTF8_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_UTF8_H
+#ifndef DOPPIO_TOOLS_IO_UTF8_H
+#define DOPPIO_TOOLS_IO_UTF8_H
 
 #include <string_view>
 
-namespace doppio::npz {
+namespace doppio::io {
 
 /// The bytes of the character that starts `text`, which is not empty; 0 if it is not valid UTF-8.
 size_t firstCharacterLength(std::string_view text);
 
 bool isUtf8(std::string_view text);
 
-} // namespace doppio::npz
+} // namespace doppio::io
 
 #endif

@@ -1,6 +1,6 @@
-#include "tools/doppio-run/npz/Array.h"
+#include "tools/npz/Array.h"
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <algorithm>
 #include <new>
@@ -16,7 +16,7 @@ size_t ArrayType::bytes() const {
   ptrdiff_t total = element.bytes();
   for (int64_t size : sizes)
     if (__builtin_mul_overflow(total, size, &total))
-      throw Error(*this, " is too large");
+      throw io::Error(*this, " is too large");
   return total;
 }
 

@@ -1,9 +1,9 @@
 // The fields of binary records, as zip and .npy lay them out.
 
-#ifndef DOPPIO_TOOLS_DOPPIO_RUN_NPZ_LITTLEENDIAN_H
-#define DOPPIO_TOOLS_DOPPIO_RUN_NPZ_LITTLEENDIAN_H
+#ifndef DOPPIO_TOOLS_NPZ_LITTLEENDIAN_H
+#define DOPPIO_TOOLS_NPZ_LITTLEENDIAN_H
 
-#include "tools/doppio-run/npz/Error.h"
+#include "tools/io/Error.h"
 
 #include <cstdint>
 #include <string>
@@ -20,7 +20,7 @@ public:
 
   std::string_view take(uint64_t count) {
     if (count > rest.size())
-      throw Error("the data is damaged or cut short");
+      throw io::Error("the data is damaged or cut short");
     std::string_view taken = rest.substr(0, count);
     rest.remove_prefix(count);
     return taken;

@@ -1,0 +1,47 @@
+#include "tools/driver/ImportOptions.h"
+
+#include "ir/Error.h"
+#include "tools/io/Error.h"
+#include "tools/npz/Npz.h"
+
+#include <sstream>
+
+using llvm::StringRef;
+
+namespace doppio::driver {
+
+template <typename Action>
+static auto withArrays(StringRef path, Action action) {
+  try {
+    return action();
+  } catch (const io::Error &error) {
+    fail("--inputs-like {0}: {1}", path, error.what());
+  }
+}
+
+/// Arrays that are no input's are never read, so they may be of any type.
+static auto typesOfArraysIn(const std::string &path) {
+  auto arrays = withArrays(path, [&] { return std::make_shared<npz::NpzReader>(path); });
+  return [path, arrays](StringRef name) -> std::optional<TensorSpec> {
+    std::optional<npz::Array> array = withArrays(path, [&] { return arrays->read(name.str()); });
+    if (!array)
+      return std::nullopt;
+    // The reader admits only types that we have, and spells them as we do.
+    std::ostringstream element;
+    element << array->type().element;
+    return TensorSpec{parseElement(element.str()).value(), toShape(array->type().sizes)};
+  };
+}
+
+frontend::ImportOptions importOptions(const PipelineOptions &options) {
+  frontend::ImportOptions source = options.source;
+  llvm::append_range(source.objectives, options.stages.entries.losses);
+  llvm::append_range(source.objectives, options.stages.entries.seeded);
+  llvm::append_range(source.variables, options.stages.entries.variables);
+  source.trains = options.stages.entries.trains;
+  if (!options.inputsLike.empty())
+    source.typeOfExample = typesOfArraysIn(options.inputsLike);
+  return source;
+}
+
+} // namespace doppio::driver

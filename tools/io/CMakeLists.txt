@@ -1,0 +1,2 @@
+# Without LLVM, since doppio-run links it.
+add_library(doppio-io STATIC AtomicFile.cpp MappedFile.cpp Utf8.cpp)
