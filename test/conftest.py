@@ -1,4 +1,4 @@
-"""The fixture `doppio`, which compiles and runs models through the command line."""
+"""Where the programs are, and the fixture `doppio`, which compiles and runs models with them."""
 
 import itertools
 import json
@@ -13,15 +13,24 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 ROOT = Path(__file__).resolve().parent.parent
-BIN = Path(os.environ.get("DOPPIO_BUILD", ROOT / "build")) / "bin"
+BUILD = Path(os.environ.get("DOPPIO_BUILD", ROOT / "build")).resolve()
+BIN = BUILD / "bin"
+LLVM_BIN = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
 
 
-def pytest_configure():
-    """Child processes find the Python package too, and its cache is not the user's."""
-    folders = [str(ROOT / "tools/python"), os.environ.get("PYTHONPATH")]
+def pytest_configure(config):
+    """Child processes find the package and the helpers too, and the cache is not the user's."""
+    folders = [*map(str, config.getini("pythonpath")), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    os.environ.setdefault("DOPPIO_CACHE", str(BIN.parent.resolve() / "test/cache"))
+    os.environ.setdefault("DOPPIO_CACHE", str(BUILD / "test/cache"))
     os.environ.setdefault("DOPPIO_CACHE_MB", "512")
+
+
+def execute(*command, **options):
+    """The output of a command that must succeed."""
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, f"exit status {done.returncode}: {done.stdout}{done.stderr}"
+    return done.stdout
 
 
 def call(program, *arguments, status=0, **options):
@@ -122,6 +131,6 @@ def doppio(tmp_path):
 def prefix(tmp_path_factory):
     """An installed doppio, moved afterwards, so that nothing in it can rely on its path."""
     folder = tmp_path_factory.mktemp("install")
-    install = ["cmake", "--install", BIN.parent, "--prefix", folder / "first"]
+    install = ["cmake", "--install", BUILD, "--prefix", folder / "first"]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
     return (folder / "first").rename(folder / "a prefix")

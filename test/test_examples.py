@@ -1,13 +1,10 @@
 """The programs in examples/, built as scripts/example builds them."""
 
-import os
-import subprocess
-from pathlib import Path
-
 import numpy as np
 
-LIFE = Path(__file__).resolve().parent.parent / "examples/life"
-CLANG = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin/clang"
+from conftest import LLVM_BIN, ROOT, execute
+
+LIFE = ROOT / "examples/life"
 
 
 def next_generation(board):
@@ -20,9 +17,9 @@ def test_life_follows_the_rules(doppio, tmp_path):
     library, program = tmp_path / "life.so", tmp_path / "life"
     flags = ["--init", LIFE / "weights.pbtxt", "--input", "board:f32[1,1,height,width]"]
     doppio.call("doppio", "compile", LIFE / "net.pbtxt", *flags, "-o", library)
-    subprocess.run([CLANG, LIFE / "main.c", "-I", tmp_path, library, "-o", program], check=True)
+    execute(LLVM_BIN / "clang", LIFE / "main.c", "-I", tmp_path, library, "-o", program)
 
-    shown = subprocess.check_output([program], text=True).split("generation")[1:]
+    shown = execute(program).split("generation")[1:]
     first, *later = (np.array([list(row) for row in text.split()[1:]]) == "#" for text in shown)
     assert len(later) == 2
     board = first

@@ -11,9 +11,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ.get("DOPPIO_BUILD", ROOT / "build")).resolve()
-LLVM = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
+from conftest import BUILD, LLVM_BIN, ROOT, execute
+
 ARM = Path("/usr/aarch64-linux-gnu")
 LIFE = ["net.pbtxt", "--init", "weights.pbtxt", "--input", "board:f32[1,1,height,width]"]
 GLIDER = "side 5: 11 generations\nside 10: 31 generations\nside 20: 71 generations\n"
@@ -24,12 +23,6 @@ needs_arm = pytest.mark.skipif(
 )
 
 
-def call(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 @pytest.fixture
 def life(prefix, tmp_path, monkeypatch):
     shutil.copytree(prefix / "share/doc/doppio/examples/life", tmp_path / "life")
@@ -38,7 +31,7 @@ def life(prefix, tmp_path, monkeypatch):
 
 
 def compile_life(*flags):
-    call(shutil.which("doppio"), "compile", *LIFE, *flags, env={})
+    execute(shutil.which("doppio"), "compile", *LIFE, *flags, env={})
 
 
 def test_the_programs_need_neither_the_checkout_nor_the_build(prefix):
@@ -46,36 +39,36 @@ def test_the_programs_need_neither_the_checkout_nor_the_build(prefix):
     assert {"doppio", "doppio-opt", "doppio-run"} <= {program.name for program in programs}
     for program in programs:
         assert program.resolve().is_relative_to(prefix)
-        needs = call(LLVM / "llvm-readelf", "--dynamic", program)
+        needs = execute(LLVM_BIN / "llvm-readelf", "--dynamic", program)
         assert str(ROOT) not in needs
         assert str(BUILD) not in needs
     for program in prefix.glob("bin/*"):
-        assert call(program, "--help", env={})
+        assert execute(program, "--help", env={})
 
 
 def test_c(life):
     compile_life("-o", "life.so")
-    call("cc", "-std=c99", "main.c", "./life.so")
-    assert call("./a.out").count("generation") == 3
+    execute("cc", "-std=c99", "main.c", "./life.so")
+    assert execute("./a.out").count("generation") == 3
     blinker = np.float32([[[[0, 0, 0], [1, 1, 1], [0, 0, 0]]]])
     np.savez("in.npz", board=blinker)
-    call("doppio-run", "life.so", "--inputs", "in.npz", "--outputs", "out.npz")
+    execute("doppio-run", "life.so", "--inputs", "in.npz", "--outputs", "out.npz")
     (result,) = np.load("out.npz").values()
     np.testing.assert_array_equal(result, blinker.swapaxes(2, 3))
 
 
 @pytest.mark.parametrize("shared", ["OFF", "ON"])
 def test_cpp_with_cmake(life, shared):
-    call("cmake", "-GNinja", "-Bbuild", f"-DBUILD_SHARED_LIBS={shared}")
-    call("cmake", "--build", "build")
-    assert call("build/glider") == GLIDER
-    assert ("liblife.so" in call("ldd", "build/glider")) == (shared == "ON")
+    execute("cmake", "-GNinja", "-Bbuild", f"-DBUILD_SHARED_LIBS={shared}")
+    execute("cmake", "--build", "build")
+    assert execute("build/glider") == GLIDER
+    assert ("liblife.so" in execute("ldd", "build/glider")) == (shared == "ON")
 
 
 def test_rust(life):
     compile_life("--emit", "static", "--name", "life", "-o", "liblife.a")
-    call("rustc", "--edition", "2021", "-Dwarnings", "main.rs", "-L", ".", "-o", "blinker")
-    assert call("./blinker") == ".#.\n" * 3
+    execute("rustc", "--edition", "2021", "-Dwarnings", "main.rs", "-L", ".", "-o", "blinker")
+    assert execute("./blinker") == ".#.\n" * 3
 
 
 @needs_arm
@@ -83,13 +76,13 @@ def test_cross_compiling_with_cmake(life):
     settings = {
         "SYSTEM_NAME": "Linux",
         "SYSTEM_PROCESSOR": "aarch64",
-        "CXX_COMPILER": LLVM / "clang++",
+        "CXX_COMPILER": LLVM_BIN / "clang++",
         "CXX_COMPILER_TARGET": "aarch64-linux-gnu",
         "EXE_LINKER_FLAGS": "-fuse-ld=lld",
     }
-    call("cmake", "-GNinja", "-Bbuild", *(f"-DCMAKE_{k}={v}" for k, v in settings.items()))
-    call("cmake", "--build", "build")
-    assert call("qemu-aarch64", "-L", ARM, "build/glider") == GLIDER
+    execute("cmake", "-GNinja", "-Bbuild", *(f"-DCMAKE_{k}={v}" for k, v in settings.items()))
+    execute("cmake", "--build", "build")
+    assert execute("qemu-aarch64", "-L", ARM, "build/glider") == GLIDER
 
 
 TWO_MODELS = r"""
@@ -134,10 +127,12 @@ def test_cmake_rebuilds_a_model_when_it_or_its_data_changes(prefix, tmp_path, ge
     """)
     write_model(source / "first-net.onnx", "Add", 2)
     write_model(source / "other.onnx", "Mul", 10)
-    call("cmake", "-G", generator, "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    execute("cmake", "-G", generator, "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
 
     def rebuild():
-        return call("cmake", "--build", build).count("Compiling the model"), call(build / "app")
+        return execute("cmake", "--build", build).count("Compiling the model"), execute(
+            build / "app"
+        )
 
     assert rebuild() == (2, "30")
     assert rebuild() == (0, "30")
@@ -173,8 +168,8 @@ def test_cmake_passes_models_on_through_libraries(prefix, tmp_path):
         target_link_libraries(app between)
     """
     assert configure(prefix, tmp_path, commands).returncode == 0
-    call("cmake", "--build", tmp_path / "build")
-    assert call(tmp_path / "build/app") == "30"
+    execute("cmake", "--build", tmp_path / "build")
+    assert execute(tmp_path / "build/app") == "30"
 
 
 def test_cmake_refuses_one_name_for_models_that_may_meet(prefix, tmp_path):
@@ -196,15 +191,15 @@ def test_cmake_refuses_one_name_for_models_that_may_meet(prefix, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's tools")
 def test_the_debian_package_names_its_dependencies_and_works(tmp_path):
-    call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("doppio_*.deb")
-    depends = call("dpkg-deb", "--field", package, "Depends")
+    depends = execute("dpkg-deb", "--field", package, "Depends")
     assert {"libc6", "libllvm22", "libmlir-22"} <= {need.split()[0] for need in depends.split(",")}
     assert "mpi" not in depends
 
-    call("dpkg-deb", "--extract", package, tmp_path / "root")
+    execute("dpkg-deb", "--extract", package, tmp_path / "root")
     usr = tmp_path / "root/usr"
     examples = usr / "share/doc/doppio/examples/life"
-    call("cmake", "-GNinja", "-S", examples, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={usr}")
-    call("cmake", "--build", tmp_path / "b")
-    assert call(tmp_path / "b/glider") == GLIDER
+    execute("cmake", "-GNinja", "-S", examples, "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={usr}")
+    execute("cmake", "--build", tmp_path / "b")
+    assert execute(tmp_path / "b/glider") == GLIDER

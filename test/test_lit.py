@@ -1,14 +1,14 @@
 """Runs each lit test as a test of its own. Files in a folder named Inputs are data, not tests."""
 
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).resolve().parent
-LIT = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin/lit"
+from conftest import LLVM_BIN, ROOT
+
+TESTS = ROOT / "test"
+LIT = LLVM_BIN / "lit"
 FOLDERS = ["ir", "frontend", "passes", "codegen", "tools"]
 FILES = sorted(
     str(path.relative_to(TESTS))

@@ -10,16 +10,15 @@ import re
 import shutil
 import subprocess
 import textwrap
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from conftest import ROOT
 from doppio import core
 
-ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^ *```(\w*).*\n((?:.*\n)*?) *```$", re.MULTILINE)
 FILE_NAME = re.compile(r"(?:/\*|//|#) ([\w-]+\.\w+)(?: \*/)?\n")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

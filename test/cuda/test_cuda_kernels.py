@@ -1,22 +1,17 @@
 """The CPU's tests of kernels on the GPU, and sizes that reach each form of the GPU's own."""
 
-import sys
-
 import numpy as np
 import pytest
 
-from conftest import ROOT, Compiler
-from on_gpu import gpu_compiler  # noqa: F401
-
-sys.path.extend(str(ROOT / "test/e2e" / folder) for folder in ["kernels", "onnx"])
 import test_elementwise_kernels
 import test_entries
 import test_movement_kernels
 import test_product_kernels
 import test_reduction_kernels
-from primitives import Net
-
+from conftest import Compiler
+from on_gpu import gpu_compiler  # noqa: F401
 from onnx_graph import assert_results, compare, normal, parse
+from primitives import Net
 
 SUITES = [
     test_elementwise_kernels,

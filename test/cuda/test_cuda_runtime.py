@@ -16,13 +16,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-TESTS = Path(__file__).resolve().parent.parent
-sys.path += [str(TESTS), str(TESTS / "runtime")]
-
-import application as app  # noqa: E402
-from allocators import fail_each_allocation  # noqa: E402
-from application import Gpu, counting, drive, get, make  # noqa: E402
-from c_interface import (  # noqa: E402
+import application as app
+from allocators import fail_each_allocation
+from application import Gpu, counting, drive, get, make
+from c_interface import (
     AllReduce,
     Model,
     ModelInfo,
@@ -32,9 +29,9 @@ from c_interface import (  # noqa: E402
     fails,
     tensor,
 )
-from conftest import Compiler  # noqa: E402
-from on_gpu import STAND_INS, VIOLATION, gpu_compiler  # noqa: E402, F401
-from stand_ins import build_library  # noqa: E402
+from conftest import Compiler
+from on_gpu import STAND_INS, VIOLATION, gpu_compiler  # noqa: F401
+from stand_ins import build_library
 
 LAYER = """layer (float[batch,4] x) => (float[batch,2] y)
     <float[4,2] w = {1, 2, 3, 4, 5, 6, 7, 8}, float[2] b = {10, 20}> {

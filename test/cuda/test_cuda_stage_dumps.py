@@ -1,14 +1,9 @@
 """Each dumped stage of a training step for the GPU compiles on to the same results."""
 
-import sys
-
 import numpy as np
 
-from conftest import ROOT
-from on_gpu import gpu_compiler  # noqa: F401
-
-sys.path.append(str(ROOT / "test/e2e/inspecting"))
 from named_nets import STAGES, normal, perceptron
+from on_gpu import gpu_compiler  # noqa: F401
 
 
 def test_every_stage_compiles_on(doppio):

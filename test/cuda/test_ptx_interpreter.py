@@ -1,7 +1,6 @@
 """Tests of the PTX interpreter, through the stand-in for the driver."""
 
 import math
-import os
 import pickle
 import re
 import subprocess
@@ -11,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from conftest import LLVM_BIN
 from on_gpu import STAND_INS, require_stand_ins
-
-LLVM = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
 
 # A fault lasts as long as its context, so each module runs in a process of its own.
 CHILD = """
@@ -278,7 +276,7 @@ def run_ir(bodies, x, y, result, lanes=1, libdevice=None):
     code = re.sub(r"\bR\b", target, re.sub(r"\bT\b", source, text)).encode()
     link = ["llvm-link", "-", "--only-needed", "--internalize", libdevice]
     for tool, *flags in ([link, ["opt", "-O2"]] if libdevice else []) + [["llc", "-mcpu=sm_90"]]:
-        done = subprocess.run([LLVM / tool, *flags], input=code, capture_output=True)
+        done = subprocess.run([LLVM_BIN / tool, *flags], input=code, capture_output=True)
         assert done.returncode == 0, done.stderr.decode()
         code = done.stdout
     size = x.size * np.dtype(result).itemsize

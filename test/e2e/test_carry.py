@@ -4,18 +4,15 @@ import ctypes as c
 import json
 import re
 import subprocess
-import sys
 
 import numpy as np
 import onnxruntime
 import pytest
 from onnx import numpy_helper
 
-from conftest import ROOT, Compiler, save_arrays
-
-sys.path.extend(str(ROOT / "test" / folder) for folder in ["runtime", "e2e/onnx", "e2e/caffe2"])
 from c_interface import EntryInfo, Model, TensorInfo, copy_of, fails
 from caffe2_nets import Net, declare, op
+from conftest import ROOT, Compiler, save_arrays
 from onnx_graph import parse
 from stand_ins import clang
 

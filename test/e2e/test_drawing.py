@@ -2,17 +2,13 @@
 
 import os
 import re
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from conftest import ROOT
-
-sys.path.append(str(ROOT / "test/e2e/onnx"))
-from onnx_graph import parse
+from onnx_graph import name_nodes, parse
 
 SVG = "{http://www.w3.org/2000/svg}"
 TRAIN = ["--loss-fn", "cross-entropy", "--optimizer", "adam"]
@@ -75,13 +71,11 @@ def draw(doppio, model, stage, *flags):
 
 def named(model, **weights):
     """Each node is named after its result, and each weight has the given shape."""
-    for node in model.graph.node:
-        node.name = node.output[0]
     random = np.random.default_rng(0)
     for name, shape in weights.items():
         values = random.normal(size=shape).astype(np.float32)
         model.graph.initializer.append(numpy_helper.from_array(values, name))
-    return model
+    return name_nodes(model)
 
 
 def perceptron(layers=2):

@@ -10,8 +10,10 @@ import pytest
 from onnx import numpy_helper
 from onnx.parser import parse_model
 
+from conftest import ROOT
+
 COMMANDS = ["compile", "inspect", "verify", "ops"]
-PAGE = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+PAGE = (ROOT / "docs/command-line.md").read_text()
 
 
 @pytest.fixture

@@ -11,7 +11,9 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.parser import parse_model
 
-PAGE = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+from conftest import ROOT
+
+PAGE = (ROOT / "docs/command-line.md").read_text()
 
 
 def model_of(text, **weights):

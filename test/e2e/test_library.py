@@ -1,10 +1,10 @@
 """What a compiled library is made of, and how C programs use it."""
 
-import subprocess
-
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+
+from conftest import execute
 
 # Its kernels call the runtime's threads and libm.
 NET = """
@@ -58,12 +58,6 @@ int main(int argc, char **argv) {{
 """
 
 
-def output_of(folder, *command):
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 @pytest.fixture
 def folder(doppio):
     """Holds first.so and second.so, compiled with no other program in reach."""
@@ -89,14 +83,14 @@ def test_large_weights_are_aligned_to_huge_pages_in_the_file_and_in_memory(doppi
         [numpy_helper.from_array(table, "table")],
     )
     library = doppio.compile(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]))
-    sections = output_of(doppio.folder, "readelf", "--sections", "--wide", library.path)
+    sections = execute("readelf", "--sections", "--wide", library.path, cwd=doppio.folder)
     _, address, offset = sections.split(".lrodata")[1].split()[:3]
     assert int(address, 16) % 2**21 == int(offset, 16) % 2**21 == 0
     assert library.run({"i": np.array([1, -1])})["y"].tolist() == [1, 2**21 - 1]
 
 
 def test_needs_only_libc_and_libm(folder):
-    lines = output_of(folder, "readelf", "--dynamic", "first.so").splitlines()
+    lines = execute("readelf", "--dynamic", "first.so", cwd=folder).splitlines()
     assert {line.split()[-1] for line in lines if "NEEDED" in line} == {
         "[libc.so.6]",
         "[libm.so.6]",
@@ -104,12 +98,12 @@ def test_needs_only_libc_and_libm(folder):
 
 
 def test_exports_only_its_two_symbols(folder):
-    lines = output_of(folder, "nm", "--dynamic", "--defined-only", "first.so").splitlines()
+    lines = execute("nm", "--dynamic", "--defined-only", "first.so", cwd=folder).splitlines()
     assert {line.split()[-1] for line in lines} == {"doppio_get_model", "first_model"}
 
 
 def test_has_no_memory_both_writable_and_executable(folder):
-    segments = output_of(folder, "readelf", "--segments", "--wide", "first.so")
+    segments = execute("readelf", "--segments", "--wide", "first.so", cwd=folder)
     assert "GNU_STACK" in segments
     assert "RWE" not in segments
 
@@ -129,11 +123,11 @@ def test_two_models_link_into_one_program_without_warnings(folder, compiler):
     (folder / "main.c").write_text(LINKED)
     warnings = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
     libraries = ["-xnone", "first.so", "second.so", "-Wl,-rpath,$ORIGIN"]
-    output_of(folder, *compiler, *warnings, "main.c", *libraries, "-o", "main")
-    assert output_of(folder, "./main").split() == ["2", "6"]
+    execute(*compiler, *warnings, "main.c", *libraries, "-o", "main", cwd=folder)
+    assert execute("./main", cwd=folder).split() == ["2", "6"]
 
 
 def test_two_models_load_into_one_process(folder):
     (folder / "main.c").write_text(LOADED)
-    output_of(folder, "cc", "main.c", "-ldl", "-o", "main")
-    assert output_of(folder, "./main", "./first.so", "./second.so").split() == ["2", "6"]
+    execute("cc", "main.c", "-ldl", "-o", "main", cwd=folder)
+    assert execute("./main", "./first.so", "./second.so", cwd=folder).split() == ["2", "6"]

@@ -1,22 +1,21 @@
 """The functions and macros that a model's header has for its entries, and the C++ wrapper."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import TensorProto as T
 from onnx import helper, numpy_helper
 
-INCLUDE = Path(__file__).resolve().parents[2] / "runtime/include"
-LLVM = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
+from conftest import LLVM_BIN, ROOT
+
+INCLUDE = ROOT / "runtime/include"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Wconversion", "-Wshadow", "-Wcast-qual", "-Werror"]
 COMPILERS = {
     "gcc": ["gcc", "-std=c99", "-xc"],
-    "clang": [LLVM / "clang", "-std=c99", "-xc"],
+    "clang": [LLVM_BIN / "clang", "-std=c99", "-xc"],
     "g++": ["g++", "-std=c++17", "-xc++"],
-    "clang++": [LLVM / "clang++", "-std=c++17", "-xc++"],
+    "clang++": [LLVM_BIN / "clang++", "-std=c++17", "-xc++"],
     "c++11": ["g++", "-std=c++11", "-xc++"],
 }
 node = helper.make_node

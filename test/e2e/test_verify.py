@@ -2,18 +2,15 @@
 
 import platform
 import re
-import sys
 
 import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from conftest import ROOT, save_arrays
-
-sys.path.extend(str(ROOT / "test" / folder) for folder in ["cuda", "e2e/onnx", "e2e/caffe2"])
 from caffe2_nets import Net, op
+from conftest import save_arrays
 from on_gpu import STAND_INS, require_stand_ins
-from onnx_graph import parse
+from onnx_graph import name_nodes, parse
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 CPUs")
 TRAINING = ("--loss-fn", "cross-entropy", "--optimizer", "adam")
@@ -21,13 +18,12 @@ TRAINING = ("--loss-fn", "cross-entropy", "--optimizer", "adam")
 
 def model_of(text, **shapes):
     """Each node is named after its first output, and each weight of `shapes` is random."""
-    model, random = parse(text), np.random.default_rng(0)
-    for node in model.graph.node:
-        node.name = "make_" + node.output[0]
-    for name, shape in shapes.items():
-        array = random.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
-        model.graph.initializer.append(numpy_helper.from_array(array.astype(np.float32), name))
-    return model
+    random = np.random.default_rng(0)
+    weights = {
+        name: (random.normal(size=shape) / np.sqrt(np.prod(shape[1:]))).astype(np.float32)
+        for name, shape in shapes.items()
+    }
+    return name_nodes(parse(text, **weights), "make_")
 
 
 def verify(doppio, model, *flags, status=0, **arrays):

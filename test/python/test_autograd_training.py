@@ -3,24 +3,22 @@
 import copy
 import gc
 import gzip
-import os
 import re
 import runpy
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import doppio
+from conftest import ROOT, call
 from doppio import autograd as ag
 from doppio._compiler import compile_count
 from doppio.autograd._graph import Node
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(8, 3)).astype("f"), RNG.normal(size=(8, 2)).astype("f")
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples/autograd/mlp.py"
+EXAMPLE = ROOT / "examples/autograd/mlp.py"
 
 
 @pytest.fixture(autouse=True)
@@ -225,9 +223,7 @@ def test_an_exported_model_takes_any_batch(tmp_path):
     assert (tmp_path / "net.h").exists()
     x = np.random.default_rng(1).normal(size=(5, 2, 3)).astype("f")
     np.savez(tmp_path / "in.npz", input=x)
-    runner = Path(os.environ.get("DOPPIO_BUILD", EXAMPLE.parents[2] / "build")) / "bin/doppio-run"
-    command = [runner, "./net.so", "--inputs", "in.npz", "--outputs", "out.npz"]
-    subprocess.run(command, cwd=tmp_path, check=True)
+    call("doppio-run", "./net.so", "--inputs", "in.npz", "--outputs", "out.npz", cwd=tmp_path)
     expected = x.reshape(5, 6) @ layer.W.numpy() + layer.b.numpy()
     np.testing.assert_allclose(np.load(tmp_path / "out.npz")["output"], expected, atol=1e-5)
     with pytest.raises(ValueError, match="depend on batch"):

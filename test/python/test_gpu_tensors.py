@@ -10,10 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import doppio
-from conftest import BIN
+from on_gpu import REAL_GPU, STAND_INS
 from small_onnx import NON_ZERO, output_of, scaling, start_script
 
-STAND_INS = BIN.parent / "test/cuda"
 CUDA = 2
 
 
@@ -112,8 +111,8 @@ def a_cpu_library_refuses_them():
     "case", [results_are_where_the_inputs_are, data_decides_a_size, a_cpu_library_refuses_them]
 )
 def test_on_gpu(case):
-    env = {**os.environ, "PYTHONPATH": f"{Path(__file__).parents[1]}:{os.environ['PYTHONPATH']}"}
-    if os.environ.get("DOPPIO_TEST_GPU", "0") == "0":
+    env = dict(os.environ)
+    if not REAL_GPU:
         env["LD_LIBRARY_PATH"] = str(STAND_INS)
     script = f"import {__name__} as cases; cases.in_context(cases.{case.__name__})"
     assert output_of(start_script(script, cwd=Path(__file__).parent, env=env)) == ""

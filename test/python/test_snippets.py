@@ -4,11 +4,11 @@ import re
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from conftest import ROOT
+
 BLOCK = re.compile(r"^ *```(?:python|py)\b.*\n((?:.*\n)*?) *```$", re.MULTILINE)
 
 

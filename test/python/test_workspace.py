@@ -12,14 +12,10 @@ from doppio import core, utils, workspace
 from doppio._compiler import compile_count
 from doppio.proto import caffe2_pb2
 from doppio.workspace import blobs
+from model_references import empty_workspace  # noqa: F401
 from small_onnx import output_of, start_script
 
 X = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]], np.float32)
-
-
-@pytest.fixture(autouse=True)
-def empty_workspace():
-    workspace.ResetWorkspace()
 
 
 def run(op_type, inputs, outputs, **arguments):

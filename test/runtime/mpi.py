@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from stand_ins import BUILD
+from conftest import BUILD
 
 MPIRUN = ["mpirun", "-n", "2", "--oversubscribe", "--allow-run-as-root", "--bind-to", "none"]
 MPIRUN += ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "plm", "isolated"]

@@ -1,23 +1,14 @@
 """Builds the C files in programs/: libraries as the compiler links them, and their applications."""
 
 import os
-import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("DOPPIO_BUILD", ROOT / "build")).resolve()
-LLVM_BIN = Path(os.environ.get("DOPPIO_LLVM_ROOT", "/usr/lib/llvm-22")) / "bin"
+from conftest import BUILD, LLVM_BIN, ROOT, execute
+
 PROGRAMS = Path(__file__).parent / "programs"
 LINK_INPUTS = BUILD / "runtime/x86_64"
 LINK_FLAGS = ["-shared", "-zdefs", "-znow", "-znoexecstack", "-Bsymbolic", "--gc-sections"]
 LINK_FLAGS += ["--as-needed", "--eh-frame-hdr"]
-
-
-def execute(*command: str | Path) -> str:
-    """Returns the output of a command that must succeed."""
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-    assert done.returncode == 0, f"exit status {done.returncode}: {done.stderr}"
-    return done.stdout
 
 
 def clang(*arguments: str | Path) -> str:

@@ -9,7 +9,8 @@ import pytest
 
 from allocators import Allocator, fail_each_allocation
 from c_interface import Array, Model, Options, copy_of, custom_operator, fails
-from stand_ins import build_application, build_library, execute
+from conftest import execute
+from stand_ins import build_application, build_library
 
 KEEP = """
 !x = tensor<?xf32, #net.sizes<"n">>

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from c_interface import Array, CustomOperator, Model, Options, Status, custom_operator, fails
-from stand_ins import ROOT, clang, execute
+from conftest import ROOT, execute
+from stand_ins import clang
 
 # It adds to its state before the calls, and the calls are in a loop that may run in parallel.
 FILTER = """

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from c_interface import Array, Failure, Model
-from stand_ins import LLVM_BIN, ROOT, build_application, build_library, c_string, clang, execute
+from conftest import LLVM_BIN, ROOT, execute
+from stand_ins import build_application, build_library, c_string, clang
 
 HEADER = '#include "runtime/include/doppio.h"\n'
 DLPACK = "#include <dlpack/dlpack.h>\n"

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from c_interface import Failure, Instance, Model, ParallelFor, copy_of
-from stand_ins import ROOT, build_application, build_library, execute
+from conftest import ROOT, execute
+from stand_ins import build_application, build_library
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,8 @@ import numpy as np
 import pytest
 
 from c_interface import TYPE_CODES, Array
-from stand_ins import BUILD, LLVM_BIN, build_library, c_string, clang, execute
+from conftest import BUILD, LLVM_BIN, execute
+from stand_ins import build_library, c_string, clang
 
 RUNNER = BUILD / "bin/doppio-run"
 ROWS = np.arange(6, dtype="f4").reshape(2, 3)

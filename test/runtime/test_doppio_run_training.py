@@ -16,8 +16,9 @@ import pytest
 import safetensors.numpy
 
 from c_interface import Array
+from conftest import BUILD, ROOT, execute
 from mpi import MPIRUN, needs_mpi
-from stand_ins import BUILD, ROOT, build_application, build_library, execute
+from stand_ins import build_application, build_library
 
 RUNNER = BUILD / "bin/doppio-run"
 

@@ -16,7 +16,8 @@ import onnx.parser
 import pytest
 
 from c_interface import Model, Observer, custom_operator
-from stand_ins import BUILD, LLVM_BIN, clang, execute
+from conftest import BUILD, LLVM_BIN, execute
+from stand_ins import clang
 
 X = np.ones((5, 32), "f4")
 LOOPS = """

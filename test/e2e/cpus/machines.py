@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +9,7 @@ import pytest
 
 import conftest
 
-# For the tests that these machines repeat, and their helpers.
-sys.path += [str(conftest.ROOT / "test" / name) for name in ["e2e/kernels", "e2e/onnx", "runtime"]]
-
-BIN = conftest.BIN.resolve()
+BIN = conftest.BIN
 ARM_RUNNER = BIN.parent / "aarch64/doppio-run"
 ARM = ("--triple", "aarch64-linux-gnu")
 

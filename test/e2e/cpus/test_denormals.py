@@ -1,12 +1,13 @@
 """Arithmetic takes denormals for zero. Movement, f16 and the application's code do not."""
 
 import numpy as np
+
 from machines import on
 
 # isort: split
+from conftest import execute
 from primitives import Net
-
-from stand_ins import build_application, execute
+from stand_ins import build_application
 
 PRODUCT = """
 !v = tensor<?xf32, #net.sizes<"n">>

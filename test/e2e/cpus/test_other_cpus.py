@@ -6,20 +6,20 @@ import ml_dtypes
 import numpy as np
 import pytest
 import safetensors.numpy
+
 from machines import ARM, MACHINES, arm, needs_qemu, on
 
 # isort: split
 import test_derivatives as derivatives
 import test_elementwise_kernels as elementwise
 import test_movement_kernels as movement
+import test_onnx_element_types as element_types
 import test_product_kernels as products
 import test_reduction_kernels as reductions
 import test_winograd as winograd
-from primitives import Net
-
-import test_onnx_element_types as element_types
+from conftest import LLVM_BIN, execute
 from onnx_graph import Graph
-from stand_ins import LLVM_BIN, execute
+from primitives import Net
 
 
 def matmul_at_fixed_sizes(doppio):

@@ -1,8 +1,8 @@
 """Small models whose nodes are named after their first outputs."""
 
 import numpy as np
-from onnx import numpy_helper
-from onnx.parser import parse_model
+
+from onnx_graph import name_nodes, parse
 
 STAGES = ["import", "entries", "simplify", "hoist", "split", "autodiff", "update", "unroll"]
 STAGES += ["layout", "fuse", "buffers", "kernels", "llvm"]
@@ -15,13 +15,11 @@ def normal(*shape):
 
 def net(graph, **weights):
     """`graph` is in ONNX's text form. A weight is a shape, or a number for a scalar."""
-    model = parse_model(f'<ir_version: 10, opset_import: ["" : 21]> main {graph}')
-    for node in model.graph.node:
-        node.name = next(filter(None, node.output))
-    for name, value in weights.items():
-        array = normal(*value) if isinstance(value, tuple) else np.float32(value)
-        model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
-    return model
+    arrays = {
+        name: normal(*value) if isinstance(value, tuple) else np.array(value, np.float32)
+        for name, value in weights.items()
+    }
+    return name_nodes(parse(graph, **arrays))
 
 
 def perceptron():

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from named_nets import CPU, attention, convolution, net, perceptron
 
 

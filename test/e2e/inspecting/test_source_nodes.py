@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from named_nets import CPU, attention, convolution, net, perceptron, recurrence
 from onnx import helper
+
+from named_nets import CPU, attention, convolution, net, perceptron, recurrence
 
 TRAINING = ["--loss-fn", "mse", "--optimizer", "adam"]
 

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+
 from named_nets import CPU, STAGES, convolution, normal, perceptron, recurrence
 
 FILES = [f"{number:02}-{stage}.mlir" for number, stage in enumerate(STAGES)]

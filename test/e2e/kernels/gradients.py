@@ -1,6 +1,7 @@
 """Nets with branches, loops and gradients, which are compared with finite differences."""
 
 import numpy as np
+
 from primitives import Net, Value, _sizes_text, size
 
 STEP = 1e-6

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from gradients import Program
 from primitives import COMBINE
 

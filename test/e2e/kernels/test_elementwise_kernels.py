@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from primitives import COMPARE, Net
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]

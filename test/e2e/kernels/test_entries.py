@@ -1,6 +1,7 @@
 """What lies between kernels: the arena, results, state and checks."""
 
 import numpy as np
+
 from primitives import Net
 
 

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from primitives import Net, size
 
 SIZES = [{"n": n} for n in [0, 1, 5, 8, 19]]

@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+
 from primitives import Net
 
 CPUS = ["native", "x86-64"]

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from primitives import COMBINE, Net
 
 ALL_AXES = [axes for count in (1, 2, 3) for axes in itertools.combinations(range(3), count)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
+
 from primitives import Net, size
 
 # The image, the filter's window, the strides, and the zeros before and behind each axis.

@@ -1,13 +1,8 @@
 """Branches and loops against NumPy, and their gradients against finite differences."""
 
-import sys
-
 import numpy as np
 import pytest
 
-from conftest import ROOT
-
-sys.path.append(str(ROOT / "test/e2e/kernels"))
 from gradients import Program
 
 

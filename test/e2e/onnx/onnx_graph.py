@@ -16,10 +16,19 @@ def floats(*values):
     return np.array(values, np.float32)
 
 
-def parse(graph, opset=21):
-    """A model from a graph in ONNX's text form, without its name."""
+def parse(graph, opset=21, **weights):
+    """A model from a graph in ONNX's text form, without its name, and arrays as its weights."""
     opsets = f'["" : {opset}, "ai.onnx.preview.training" : 1]'
-    return parse_model(f"<ir_version: 10, opset_import: {opsets}> main {graph}")
+    model = parse_model(f"<ir_version: 10, opset_import: {opsets}> main {graph}")
+    model.graph.initializer.extend(numpy_helper.from_array(w, name) for name, w in weights.items())
+    return model
+
+
+def name_nodes(model, prefix=""):
+    """Names each node after its first output."""
+    for node in model.graph.node:
+        node.name = prefix + next(filter(None, node.output))
+    return model
 
 
 def compare(doppio, model, *all_feeds):

@@ -5,23 +5,14 @@ import platform
 import shutil
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import numpy_helper
 
-from conftest import ROOT
-
-sys.path += [str(ROOT / "test" / name) for name in ["e2e/onnx", "e2e/cpus", "runtime", "cuda"]]
-from machines import ARM, MACHINES, needs_qemu
-
-from on_gpu import STAND_INS, require_cuda
+from conftest import LLVM_BIN, execute
+from machines import MACHINES
 from onnx_graph import parse
-from stand_ins import LLVM_BIN, execute
-
-__all__ = ["ARM", "LLVM_BIN", "STAND_INS", "execute", "needs_qemu", "require_cuda"]
 
 ARM_CC = (LLVM_BIN / "clang", *MACHINES["armv8"].c_flags)
 ARM_QEMU = MACHINES["armv8"].launcher[:-1]
@@ -36,12 +27,6 @@ def cpus(*names):
     return [word for name in names for word in ("--cpu", name)]
 
 
-def model_of(graph, **weights):
-    model = parse(graph)
-    model.graph.initializer.extend(numpy_helper.from_array(w, name) for name, w in weights.items())
-    return model
-
-
 def whole_numbers(*shape, seed=0):
     return np.random.default_rng(seed).integers(-8, 8, shape).astype("f4")
 
@@ -51,7 +36,7 @@ def layer(width=64, seed=0):
     w, b = whole_numbers(width, width, seed=seed), whole_numbers(width, seed=seed + 1)
     graph = f"""(float[n,{width}] x) => (float[n,{width}] y) {{
       c = Cos(x) p = MatMul(c, w) y = Add(p, b) }}"""
-    return model_of(graph, w=w, b=b), f"{w[:, -1].sum() + b[-1]:g}"
+    return parse(graph, w=w, b=b), f"{w[:, -1].sum() + b[-1]:g}"
 
 
 def compile_to(doppio, file, model, *flags):

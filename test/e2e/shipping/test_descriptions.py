@@ -5,23 +5,12 @@ import struct
 
 import numpy as np
 import pytest
-from shipped import (
-    ARM,
-    LLVM_BIN,
-    compile_to,
-    cpus,
-    description_of,
-    execute,
-    layer,
-    link,
-    model_of,
-    needs_qemu,
-    note_in,
-    require_cuda,
-    whole_numbers,
-)
 
-from conftest import Library
+from conftest import LLVM_BIN, Library, execute
+from machines import ARM, needs_qemu
+from on_gpu import require_cuda
+from onnx_graph import parse
+from shipped import compile_to, cpus, description_of, layer, link, note_in, whole_numbers
 
 MODEL, RESULT = layer()
 
@@ -62,7 +51,7 @@ def test_fields(doppio, file, linkage):
 @pytest.mark.parametrize("rows", ["n", "500"])
 def test_the_arena_is_what_a_call_takes(doppio, rows):
     graph = f"(float[{rows},64] x) => (float[{rows},64] y) {{ p = MatMul(x, w) y = MatMul(p, w) }}"
-    library = compile_to(doppio, "net.so", model_of(graph, w=whole_numbers(64, 64)))
+    library = compile_to(doppio, "net.so", parse(graph, w=whole_numbers(64, 64)))
     (arena,) = description_of(library)["entries"][0]["arenas"]
     assert isinstance(arena["bytes"], str if rows == "n" else int)
     assert arena["bytes_per_thread"] == 0
@@ -74,7 +63,7 @@ def test_the_arena_is_what_a_call_takes(doppio, rows):
 def test_attention_needs_an_arena_for_each_thread(doppio):
     graph = """(float[1,4,t,16] x) => (float[1,4,t,16] y) {
       k = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, k) p = Softmax(s) y = MatMul(p, x) }"""
-    library = compile_to(doppio, "net.so", model_of(graph))
+    library = compile_to(doppio, "net.so", parse(graph))
     (arena,) = description_of(library)["entries"][0]["arenas"]
     shared, own = (eval(str(arena[key]), {"t": 300}) for key in ["bytes", "bytes_per_thread"])
     taken = Library(library).working_bytes({"x": np.zeros((1, 4, 300, 16), "f4")})
@@ -83,7 +72,7 @@ def test_attention_needs_an_arena_for_each_thread(doppio):
 
 
 def test_carried_state_is_no_input(doppio):
-    model = model_of(
+    model = parse(
         "(float[2] x, float[2] h) => (float[2] y, float[2] g) { g = Add(x, h) y = Neg(g) }"
     )
     found = description_of(compile_to(doppio, "net.so", model, "--carry", "g=h"))
@@ -93,7 +82,7 @@ def test_carried_state_is_no_input(doppio):
 
 
 def test_names_stay_text(doppio):
-    model = model_of("(float[2] QQQQQ) => (float[2] y) { y = Neg(QQQQQ) }").SerializeToString()
+    model = parse("(float[2] QQQQQ) => (float[2] y) { y = Neg(QQQQQ) }").SerializeToString()
     library = compile_to(doppio, "net.so", model.replace(b"QQQQQ", b'"\\\n[\xff'))
     assert description_of(library)["entries"][0]["inputs"][0]["name"] == '"\\\n[\ufffd'
     assert inspect(doppio, library)["entries"][0]["inputs"][0]["name"] == '"\\\n[\ufffd'

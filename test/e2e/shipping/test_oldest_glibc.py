@@ -3,9 +3,11 @@
 import re
 
 import pytest
-from shipped import ARM, LLVM_BIN, compile_to, execute, layer, needs_qemu, require_cuda
 
-from conftest import ROOT
+from conftest import LLVM_BIN, ROOT, execute
+from machines import ARM, needs_qemu
+from on_gpu import require_cuda
+from shipped import compile_to, layer
 
 
 def newest_version(text):

@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from shipped import compile_to, layer
 
 from conftest import BIN
+from shipped import compile_to, layer
 
 MODEL, _ = layer(width=256)
 

@@ -5,18 +5,21 @@ import shutil
 import subprocess
 
 import pytest
-from shipped import ARM, cpus, layer, model_of, needs_qemu, require_cuda, whole_numbers
 
 from conftest import BIN
+from machines import ARM, needs_qemu
+from on_gpu import require_cuda
+from onnx_graph import parse
+from shipped import cpus, layer, whole_numbers
 
-IMAGES = model_of(
+IMAGES = parse(
     """(float[n,8,12,12] x) => (float[n,10] y) {
       a = Conv<pads=[1,1,1,1]>(x, filter) b = Relu(a) c = Conv<pads=[1,1,1,1]>(b, filter)
       d = Add(c, x) e = GlobalAveragePool(d) f = Flatten(e) y = MatMul(f, w) }""",
     filter=whole_numbers(8, 8, 3, 3),
     w=whole_numbers(8, 10),
 )
-RECURRENCE = model_of(
+RECURRENCE = parse(
     "(float[t,n,4] x) => (float[t,1,n,8] y) { y = LSTM<hidden_size=8>(x, w, r) }",
     w=whole_numbers(1, 32, 4),
     r=whole_numbers(1, 32, 8),

@@ -6,31 +6,29 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+
+from conftest import BIN, Compiler, execute, save_arrays
+from machines import ARM, needs_qemu
+from on_gpu import require_cuda
+from onnx_graph import parse
 from shipped import (
-    ARM,
     ARM_CC,
     ARM_QEMU,
     LEVELS,
     compile_to,
     cpus,
     description_of,
-    execute,
     layer,
     link,
     message_of_failure,
-    model_of,
-    needs_qemu,
     needs_x86_qemu,
-    require_cuda,
     whole_numbers,
 )
-
-from conftest import BIN, Compiler, save_arrays
 
 MODEL, RESULT = layer()
 TABLE, FIRST, SECOND = (whole_numbers(*shape) for shape in [(4096, 48), (48, 80), (80, 3)])
 # The table is the same for all CPUs, while each packs the products' weights in its own way.
-LOOKUP = model_of(
+LOOKUP = parse(
     """(int64[n] i) => (float[n,3] y) {
       rows = Gather(table, i) p = MatMul(rows, first) q = Add(p, bias) r = Relu(q)
       y = MatMul(r, second) }""",

@@ -4,22 +4,11 @@ import re
 import shutil
 
 import pytest
-from shipped import (
-    ARM,
-    ARM_CC,
-    ARM_QEMU,
-    LLVM_BIN,
-    STAND_INS,
-    compile_to,
-    cpus,
-    execute,
-    layer,
-    link,
-    needs_qemu,
-    require_cuda,
-)
 
-from conftest import Compiler
+from conftest import LLVM_BIN, Compiler, execute
+from machines import ARM, needs_qemu
+from on_gpu import STAND_INS, require_cuda
+from shipped import ARM_CC, ARM_QEMU, compile_to, cpus, layer, link
 
 MODELS = [layer(seed=1), layer(seed=2)]
 RESULTS = [result for _, result in MODELS]

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import safetensors.numpy
-from onnx import numpy_helper, parser
+
+from onnx_graph import parse
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(6, 4)).astype("f4")
@@ -12,10 +13,7 @@ SGD = ["--loss-fn", "mse", "--optimizer", "sgd", "--lr", "0.1"]
 
 
 def model(nodes, element="float", **weights):
-    graph = f"net ({element}[n,4] x) => ({element}[n,4] y) {{ {nodes} }}"
-    made = parser.parse_model('<ir_version: 8, opset_import: ["" : 17]> ' + graph)
-    made.graph.initializer.extend(numpy_helper.from_array(w, name) for name, w in weights.items())
-    return made
+    return parse(f"({element}[n,4] x) => ({element}[n,4] y) {{ {nodes} }}", 17, **weights)
 
 
 def draw(*shape):

@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import onnx
@@ -10,10 +9,8 @@ import pytest
 import safetensors.numpy
 from onnx import TensorProto, helper, numpy_helper
 
-from conftest import BIN, ROOT
-
-sys.path.append(str(ROOT / "test/runtime"))
 from c_interface import Model, fails
+from conftest import BIN
 from mpi import MPIRUN, needs_mpi
 
 FEATURES, HIDDEN, CLASSES, SAMPLES = 6, 16, 3, 70

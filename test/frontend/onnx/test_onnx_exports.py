@@ -1,12 +1,12 @@
 """What the importer reads from the habits of PyTorch's exporters."""
 
 import pytest
-from onnx.parser import parse_model
+
+from onnx_graph import parse
 
 
 def model_of(weights, nodes):
-    header = '<ir_version: 10, opset_import: ["" : 21]>'
-    return parse_model(f"{header} main (float[n, 1, 1] x) => (float y) <{weights}> {{ {nodes} }}")
+    return parse(f"(float[n, 1, 1] x) => (float y) <{weights}> {{ {nodes} }}")
 
 
 def messages(doppio, model, *flags):

@@ -1,11 +1,10 @@
 """The IR that the importer writes."""
 
-from onnx.parser import parse_model
+from onnx_graph import parse
 
 
 def imported(doppio, graph, *flags):
-    model = parse_model(f'<ir_version: 10, opset_import: ["" : 21]> main {graph}')
-    return doppio.ir(model, "import", *flags)
+    return doppio.ir(parse(graph), "import", *flags)
 
 
 def signature(text):

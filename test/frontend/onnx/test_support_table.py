@@ -1,8 +1,8 @@
 """`doppio ops`, and the page that it writes."""
 
-from pathlib import Path
+from conftest import ROOT
 
-PAGE = Path(__file__).resolve().parents[3] / "docs" / "operators.md"
+PAGE = ROOT / "docs" / "operators.md"
 
 
 def test_the_page_is_current(doppio):
