@@ -1,4 +1,4 @@
-"""Element types, and the values that the extension cannot use as they are."""
+"""What the extension calls for the values that it cannot use as they are, and for their types."""
 
 import functools
 import importlib
@@ -9,42 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doppio._errors import RunError
+from doppio._types import RAW_BF16, element_name, type_of
 
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
 _DLPACK_BFLOAT = 4
 _DLPACK_ON_GPU = (2, 13)  # CUDA's own memory, and managed memory
 _DEFAULT_STREAM = 1  # as DLPack numbers it; an instance's stream follows it
-_RAW_BF16 = np.dtype("V2")
 
 
 @functools.cache
 def numpy_type(code: int, bits: int) -> np.dtype[Any]:
-    """For one of DLPack's types. NumPy lacks bf16, which is ml_dtypes' or else two raw bytes."""
+    """For one of DLPack's types. bf16 is ml_dtypes', where that is installed."""
     if code != _DLPACK_BFLOAT:
         return np.dtype(f"{_DLPACK_KINDS[code]}{bits // 8}")
     try:
         bfloat16: type[np.generic] = importlib.import_module("ml_dtypes").bfloat16
     except ImportError:
-        return _RAW_BF16
+        return RAW_BF16
     return np.dtype(bfloat16)
-
-
-def element_name(dtype: np.dtype[Any]) -> str:
-    """As the compiler spells it; NumPy's name for a type that the compiler lacks."""
-    if dtype.name == "bfloat16" or dtype == _RAW_BF16:
-        return "bf16"
-    return f"{dtype.kind}{dtype.itemsize * 8}" if dtype.kind in "iuf" else dtype.name
-
-
-def type_text(value: Any) -> str:
-    """The type of an array or a tensor, as in 'f32[2,3]'."""
-    if not (hasattr(value, "dtype") and hasattr(value, "shape")):
-        value = np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(value)
-    dtype = value.dtype
-    if not isinstance(dtype, np.dtype):
-        name = str(dtype).rpartition(".")[2]  # as in torch.float32
-        dtype = _RAW_BF16 if name == "bfloat16" else np.dtype(name)
-    return f"{element_name(dtype)}[{','.join(map(str, value.shape))}]"
 
 
 def readable(value: Any, dtype: np.dtype[Any], label: str) -> object:
@@ -105,10 +87,10 @@ def _is_addressable(array: NDArray[Any]) -> bool:
 def _as_type(array: NDArray[Any], dtype: np.dtype[Any], label: str) -> NDArray[Any]:
     if element_name(array.dtype) != element_name(dtype):
         raise RunError(
-            f"{label} is {type_text(array)}, but its elements must be {element_name(dtype)};"
+            f"{label} is {type_of(array)}, but its elements must be {element_name(dtype)};"
             f" convert it with astype('{dtype.name}')"
         )
-    return array.view(dtype) if _RAW_BF16 in (array.dtype, dtype) else array
+    return array.view(dtype) if RAW_BF16 in (array.dtype, dtype) else array
 
 
 def _export(tensor: Any, label: str) -> object:
@@ -137,7 +119,7 @@ def _convert(value: object, dtype: np.dtype[Any], label: str) -> NDArray[Any]:
         return _as_type(given, dtype, label).astype(dtype)
     if given.dtype.kind not in "biuf":
         raise RunError(f"{label} must hold numbers that fit {name}, not {given.dtype}")
-    if dtype == _RAW_BF16:
+    if dtype == RAW_BF16:
         raise RunError(f"{label} is bf16, and only the package ml_dtypes converts numbers to that")
 
     with np.errstate(all="ignore"):

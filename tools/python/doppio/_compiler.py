@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from doppio import _cache
-from doppio._arrays import type_text
 from doppio._errors import CompileWarning
 from doppio._job import Job, Source
 from doppio._library import StrPath
 from doppio._model import InstanceOptions, Model, Operator
+from doppio._types import type_of
 
 if TYPE_CHECKING:
     from doppio._custom import Prepared
@@ -58,7 +58,7 @@ def compile(
     save: Literal["all", "states", "checkpoints"] | None = None,
     unroll: int | Literal["auto", "none", "full"] | None = None,
     target: Literal["cpu", "cuda"] | None = None,
-    cpu: str | None = None,
+    cpu: str | Sequence[str] = (),
     gpu: str | None = None,
     precision: Literal["f32", "tf32", "bf16"] | None = None,
     deterministic: bool = False,
@@ -154,7 +154,7 @@ def _load(job: Job, options: InstanceOptions) -> Model:
 
 def _declaration(name: str, value: object) -> str:
     try:
-        return f"{name}:{value if isinstance(value, str) else type_text(value)}"
+        return f"{name}:{value if isinstance(value, str) else type_of(value)}"
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(f"input {name!r} needs a type or an array: {error}") from None
 

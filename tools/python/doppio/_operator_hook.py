@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from doppio._arrays import element_name, type_text
 from doppio._errors import RunError
+from doppio._types import element_name, type_of, type_text
 
 Array: TypeAlias = NDArray[Any]
 Results: TypeAlias = tuple[Array | None, ...]
@@ -60,10 +60,10 @@ def _conform(name: str, index: int, array: Array | None, wanted: _ResultType) ->
         and all(size in (-1, length) for size, length in zip(shape, array.shape, strict=True))
     )
     if not fits or not (array.dtype == dtype or np.can_cast(array.dtype, dtype, "same_kind")):
-        sizes = ",".join("?" if size < 0 else str(size) for size in shape)
+        sizes = ["?" if size < 0 else str(size) for size in shape]
         raise RunError(
-            f"result {index} of the custom operator '{name}' is {type_text(array)}, but the model "
-            f"was compiled for {element_name(dtype)}[{sizes}]; declare its type in result_types, "
+            f"result {index} of the custom operator '{name}' is {type_of(array)}, but the model "
+            f"was compiled for {type_text(dtype, sizes)}; declare its type in result_types, "
             "with '?' for a size that changes"
         )
     dense = np.require(array, dtype, ["C", "A", "W", "E"])

@@ -3,9 +3,10 @@
 import contextlib
 import contextvars
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from doppio._context import setting
 from doppio._errors import CompileError
 
 Builder: TypeAlias = tuple[Callable[..., Any], Any, Any]
@@ -34,14 +35,9 @@ def build(pickled: bytes, operator: str) -> Callable[..., Any]:
     return function
 
 
-@contextlib.contextmanager
-def allow_pickled_builders() -> Iterator[None]:
+def allow_pickled_builders() -> contextlib.AbstractContextManager[None]:
     """Lets the nets that this thread compiles or creates meanwhile unpickle their Python operators.
 
     Unpickling can run any code. Builders that this process gave to `net.Python` need no permission.
     """
-    before = _may_unpickle.set(True)
-    try:
-        yield
-    finally:
-        _may_unpickle.reset(before)
+    return setting(_may_unpickle, True)

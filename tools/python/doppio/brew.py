@@ -11,9 +11,12 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
+from doppio._context import setting
 from doppio._models import control as _control
-from doppio._models import layers as _layers
-from doppio._models import plain_layers as _plain
+from doppio._models.layers import convolutions as _convolutions
+from doppio._models.layers import dense as _dense
+from doppio._models.layers import normalizations as _normalizations
+from doppio._models.layers import plain as _plain
 from doppio.model_helper import ModelHelper
 
 __all__ = [
@@ -118,11 +121,8 @@ def arg_scope(
             if not callable(helper):
                 raise TypeError(f"arg_scope takes layers, such as brew.conv, not {helper!r}")
             defaults[helper.__name__] = {**defaults.get(helper.__name__, {}), **kwargs}
-    token = _defaults.set(defaults)
-    try:
+    with setting(_defaults, defaults):
         yield defaults
-    finally:
-        _defaults.reset(token)
 
 
 def __getattr__(name: str) -> _Layer:
@@ -131,17 +131,19 @@ def __getattr__(name: str) -> _Layer:
     return _helpers[name]
 
 
-fc = _add(_layers.fc)
-elementwise_linear = _add(_layers.elementwise_linear)
-conv = _add(_layers.conv)
-conv_nd = _add(_layers.conv_nd)
-conv_transpose = _add(_layers.conv_transpose)
-group_conv = _add(_layers.group_conv)
-prelu = _add(_layers.prelu)
-spatial_bn = _add(_layers.spatial_bn)
-spatial_gn = _add(_layers.spatial_gn)
-instance_norm = _add(_layers.instance_norm)
-layer_norm = _add(_layers.layer_norm)
+fc = _add(_dense.fc)
+elementwise_linear = _add(_dense.elementwise_linear)
+prelu = _add(_dense.prelu)
+
+conv = _add(_convolutions.conv)
+conv_nd = _add(_convolutions.conv_nd)
+conv_transpose = _add(_convolutions.conv_transpose)
+group_conv = _add(_convolutions.group_conv)
+
+spatial_bn = _add(_normalizations.spatial_bn)
+spatial_gn = _add(_normalizations.spatial_gn)
+instance_norm = _add(_normalizations.instance_norm)
+layer_norm = _add(_normalizations.layer_norm)
 
 dropout = _add(_plain.dropout)
 lrn = _add(_plain.lrn)

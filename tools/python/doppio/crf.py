@@ -5,7 +5,7 @@ from typing import Any
 
 from doppio import core, recurrent
 from doppio._models.blobs import Blob, resolve
-from doppio._models.layers import parameter
+from doppio._models.parameters import parameter
 from doppio.model_helper import ModelHelper
 from doppio.proto.caffe2_pb2 import TensorProto
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from doppio import _workspace, core, workspace
+from doppio import core, workspace
 from doppio._models.blobs import Blob, exactly, reads_and_writes, resolve
+from doppio._workspace.named import replay
 from doppio.proto import caffe2_pb2
 
 __all__ = ["recurrent_net", "retrieve_step_blobs"]
@@ -122,7 +123,7 @@ def _all_steps(handle: str) -> dict[str, Any]:
         return list(copies)
 
     try:
-        results = _workspace.replay(handle, add_copies)
+        results = replay(handle, add_copies)
     except KeyError:
         raise RuntimeError(f"run the net that writes '{handle}' before reading its steps") from None
     return {copies[copy]: steps for copy, steps in results.items()}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
+from doppio._context import setting
 from doppio.proto import caffe2_pb2
 
 __all__ = [
@@ -18,18 +18,8 @@ __all__ = [
 
 _NAMESCOPE_SEPARATOR = "/"
 
-_T = TypeVar("_T")
 _prefix = ContextVar("name scope", default="")
 _device: ContextVar[caffe2_pb2.DeviceOption | None] = ContextVar("device scope", default=None)
-
-
-@contextmanager
-def _setting(variable: ContextVar[_T], value: _T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
 
 
 def CurrentNameScope() -> str:
@@ -48,7 +38,7 @@ def NameScope(prefix: str, reset: bool = False) -> Iterator[None]:
     if not isinstance(prefix, str):
         raise TypeError(f"a name scope must be a string, not {type(prefix).__name__}")
     outer = "" if reset else _prefix.get()
-    with _setting(_prefix, outer + prefix + _NAMESCOPE_SEPARATOR if prefix else outer):
+    with setting(_prefix, outer + prefix + _NAMESCOPE_SEPARATOR if prefix else outer):
         yield
 
 
@@ -70,15 +60,15 @@ def DeviceScope(
         if outer.HasField("node_name") and not option.HasField("node_name"):
             option.node_name = outer.node_name
         option.extra_info[:] = sorted([*option.extra_info, *outer.extra_info])
-    with _setting(_device, option):
+    with setting(_device, option):
         yield
 
 
 def EmptyNameScope() -> AbstractContextManager[None]:
     """Suspends all name scopes."""
-    return _setting(_prefix, "")
+    return setting(_prefix, "")
 
 
 def EmptyDeviceScope() -> AbstractContextManager[None]:
     """Suspends the device scope."""
-    return _setting(_device, None)
+    return setting(_device, None)

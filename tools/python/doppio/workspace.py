@@ -13,6 +13,7 @@ from doppio._nets.catalog import operator_types
 from doppio._nets.devices import GlobalInit, NumCudaDevices
 from doppio._nets.net import Net
 from doppio._workspace.inference import InferShapesAndTypes, Predictor
+from doppio._workspace.messages import as_net, as_plan, net_of
 from doppio._workspace.named import (
     CurrentWorkspace,
     ResetWorkspace,
@@ -21,7 +22,7 @@ from doppio._workspace.named import (
     Workspaces,
     current,
 )
-from doppio._workspace.tables import Arrays, CreatedNet, Workspace, as_net, as_plan, net_of
+from doppio._workspace.tables import Arrays, Workspace
 from doppio._workspace.values import NoTensor
 from doppio.proto.caffe2_pb2 import CUDA, NetDef, OperatorDef
 
@@ -155,7 +156,7 @@ def RunOperatorOnce(operator: OperatorDef | bytes) -> bool:
 
 
 def RunOperatorMultiple(operator: OperatorDef | bytes, num_runs: int) -> bool:
-    net = CreatedNet(net_of([operator]), current())
+    net = current()._bind(net_of([operator]))
     for _ in range(num_runs):
         net.run()
     return True

@@ -14,13 +14,11 @@ when a result turns out to have another type. `operators` is the same object eac
 
 For functions on arrays, which the caller passes in `operators` itself:
 
-    types = result_types(inputs, f(*inputs))
-    op = call_operator("f", ["x"], ["y"], types, gradient="df")
+    op = call_operator("f", ["x"], ["y"], ["f32[3]"], gradient="df")
 """
 
 from doppio._custom.definitions import call_operator, python_operator
 from doppio._custom.prepared import Prepared, prepare
-from doppio._custom.result_types import result_types
 from doppio._custom.workspace_view import pending
 
 __all__ = [
@@ -29,5 +27,4 @@ __all__ = [
     "pending",
     "prepare",
     "python_operator",
-    "result_types",
 ]

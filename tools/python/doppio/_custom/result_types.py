@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from doppio._arrays import element_name, numpy_type
+from doppio._arrays import numpy_type
 from doppio._errors import RunError
 from doppio._operator_hook import Array
+from doppio._types import element_name, type_text
 
 #: DLPack's code and bits for each element type.
 _ELEMENTS = {
@@ -39,10 +40,6 @@ def _split(text: str) -> tuple[str, list[str]]:
     return element, sizes
 
 
-def _join(element: str, sizes: Sequence[str]) -> str:
-    return f"{element}[{','.join(sizes)}]"
-
-
 def _guess_size(size: int, axis: int, inputs: Sequence[Array]) -> str:
     places = [
         (own != axis, number, own)
@@ -56,7 +53,7 @@ def _guess_size(size: int, axis: int, inputs: Sequence[Array]) -> str:
 def result_types(inputs: Sequence[Array], results: Sequence[Array]) -> list[str]:
     """Takes a size that an input has too to follow that input, and any other to be fixed."""
     return [
-        _join(
+        type_text(
             _element(result.dtype),
             [_guess_size(size, axis, inputs) for axis, size in enumerate(result.shape)],
         )
@@ -66,7 +63,7 @@ def result_types(inputs: Sequence[Array], results: Sequence[Array]) -> list[str]
 
 def open_type(result: Array) -> str:
     """Leaves the sizes to the operator, apart from the 1s, which may have to broadcast."""
-    return _join(_element(result.dtype), ["1" if size == 1 else "?" for size in result.shape])
+    return type_text(_element(result.dtype), ["1" if size == 1 else "?" for size in result.shape])
 
 
 def widen(guess: str, inputs: Sequence[Array], result: Array) -> str | None:
@@ -84,7 +81,7 @@ def widen(guess: str, inputs: Sequence[Array], result: Array) -> str | None:
         number, axis = map(int, size[1:].split("."))
         return bool(inputs[number].shape[axis] == length)
 
-    return _join(
+    return type_text(
         element,
         [
             size if holds(size, length) else "?"

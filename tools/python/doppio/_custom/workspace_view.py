@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, MutableMapping, Set
 from contextvars import ContextVar
 from typing import Any
 
+from doppio._context import setting
 from doppio._custom.registry import Function
 from doppio._errors import RunError
 from doppio._operator_hook import Array
@@ -26,11 +27,8 @@ class WorkspaceView:
 
     def _call_without(self, names: Collection[str], function: Function, *inputs: Array) -> Any:
         """Calls a function that gets no view, and so must not fetch these blobs."""
-        token = pending.set((self._stored, names))
-        try:
+        with setting(pending, (self._stored, names)):
             return function(*inputs)
-        finally:
-            pending.reset(token)
 
     @property
     def blobs(self) -> Mapping[str, "Blob"]:

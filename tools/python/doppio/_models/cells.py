@@ -5,7 +5,7 @@ from typing import Any
 
 from doppio import brew
 from doppio._models.cell_base import ExtraInputs, RNNCell, StateInitializer, States
-from doppio._models.layers import ZEROS, constant, parameter
+from doppio._models.parameters import ZEROS, constant, parameter
 from doppio.model_helper import ModelHelper
 from doppio.proto.caffe2_pb2 import TensorProto
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from doppio import core
 from doppio._models.blobs import resolve
+from doppio._models.layers.plain import decay_gradient
 from doppio._models.optimizer_base import Optimizer
-from doppio._models.plain_layers import decay_gradient
 from doppio.modeling.parameter_info import ParameterInfo
 
 _LARGEST_FLOAT = 3.4028234663852886e38

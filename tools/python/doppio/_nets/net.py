@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -227,21 +227,35 @@ class Net:
             self._add("Cast", blob, blob, to=to)
         return blob
 
-    def Python(self, f: Any, grad_f: Any = None, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+    def Python(
+        self,
+        f: Any,
+        grad_f: Any = None,
+        python_func_type: Any = None,
+        pass_workspace: bool = False,
+        grad_output_indices: Sequence[int] | None = None,
+        grad_input_indices: Sequence[int] | None = None,
+        *,
+        result_types: Sequence[str] | None = None,
+    ) -> Callable[..., Any]:
         """Gives a method that appends an operator which calls `f(inputs, outputs)`.
 
         docs/custom-operators.md describes the functions and the options.
         """
-        from doppio._custom import python_operator
-
-        make = python_operator(f, grad_f, *args, **kwargs)
-        return lambda *blobs, **arguments: self._append(
-            with_functions(self._create("Python", *blobs, **arguments), make)
-        )
+        options = python_func_type, pass_workspace, grad_output_indices, grad_input_indices
+        return self._python(f, grad_f, *options, result_types=result_types)
 
     def PythonDLPack(self, *args: Any, **kwargs: Any) -> Callable[..., Any]:
         """As `Python`, with DLPack tensors."""
-        return self.Python(*args, dlpack=True, **kwargs)
+        return self._python(*args, dlpack=True, **kwargs)
+
+    def _python(self, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+        from doppio._custom import python_operator
+
+        make = python_operator(*args, **kwargs)
+        return lambda *blobs, **arguments: self._append(
+            with_functions(self._create("Python", *blobs, **arguments), make)
+        )
 
     # Gradients
 

@@ -42,6 +42,9 @@ _STORAGE = {
     "object": (TensorProto.STRING, "string_data"),
 }
 
+#: The number of each type that nets compute on.
+ELEMENTS = {np.dtype(name): number for name, (number, _) in _STORAGE.items() if name != "object"}
+
 # The operators that hold an array of each type exactly.
 FILLS = {
     "float32": "GivenTensorFill",
@@ -54,7 +57,7 @@ FILLS = {
 
 def data_type_of(dtype: np.dtype[Any]) -> int:
     if dtype.name not in _STORAGE:
-        known = ", ".join(name for name in _STORAGE if name != "object")
+        known = ", ".join(map(str, ELEMENTS))
         raise TypeError(f"a blob cannot hold {dtype}; it can hold {known}, and byte strings")
     return _STORAGE[dtype.name][0]
 

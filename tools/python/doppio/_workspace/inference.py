@@ -8,8 +8,9 @@ import numpy as np
 from doppio._nets.blobs import Blob
 from doppio._nets.net import Net
 from doppio._nets.tensors import data_type_of, dtype_of
+from doppio._workspace.messages import as_net
 from doppio._workspace.named import current
-from doppio._workspace.tables import CreatedNet, Workspace, as_net
+from doppio._workspace.tables import Workspace
 from doppio.proto.caffe2_pb2 import NetDef, TensorProto
 
 
@@ -48,7 +49,7 @@ class Predictor:
         self._workspace.run(as_net(init_net))
         net = as_net(predict_net)
         self._inputs, self._outputs = list(net.external_input), list(net.external_output)
-        self._net = CreatedNet(net, self._workspace)
+        self._net = self._workspace._bind(net)
 
     def run(self, inputs: Sequence[object] | Mapping[Any, object]) -> list[Any]:
         """Gives the external outputs. A list holds the first external inputs, in order."""

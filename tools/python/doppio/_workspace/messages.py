@@ -1,17 +1,41 @@
-"""What running needs to know of a net or a plan, and to put in front of it."""
+"""Nets and plans as messages: making them, asking about them, and adding to their front."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from doppio._errors import CompileError
 from doppio._nets import catalog
+from doppio._nets import plan as plans
 from doppio._nets.arguments import all_nets, top_nets
+from doppio._nets.net import Net
 from doppio.proto.caffe2_pb2 import CUDA, HIP, ExecutionStep, NetDef, OperatorDef, PlanDef
 
 Message: TypeAlias = NetDef | PlanDef
 
 _PROLOGUE = "(prologue)"
+
+
+def as_net(net: Net | NetDef | bytes) -> NetDef:
+    if isinstance(net, bytes):
+        return NetDef.FromString(net)
+    if not isinstance(net, Net | NetDef):
+        raise TypeError(f"expected a Net or a NetDef, not {type(net).__name__}")
+    return net.Proto() if isinstance(net, Net) else net
+
+
+def net_of(operators: Iterable[OperatorDef | bytes]) -> NetDef:
+    return NetDef(op=[OperatorDef.FromString(o) if isinstance(o, bytes) else o for o in operators])
+
+
+def as_plan(plan: object) -> PlanDef:
+    if isinstance(plan, bytes):
+        return PlanDef.FromString(plan)
+    if isinstance(plan, plans.ExecutionStep | plans.StepBuilder | Net | list | tuple):
+        plan = plans.Plan(plans.to_execution_step(plan))
+    if not isinstance(plan, plans.Plan | PlanDef):
+        raise TypeError(f"expected a plan or a step, not {type(plan).__name__}")
+    return plan.Proto() if isinstance(plan, plans.Plan) else plan
 
 
 def operators_in(message: Message) -> Iterator[OperatorDef]:

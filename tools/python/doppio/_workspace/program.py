@@ -4,7 +4,7 @@ import copy
 import functools
 import sys
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from doppio._workspace.messages import Message, operators_in, require_known_oper
 from doppio._workspace.seeds import Stream, seeds_of
 from doppio._workspace.values import Array, Edit, NoTensor, Value
 from doppio.proto.caffe2_pb2 import NetDef
+
+#: The workspace as Python operators may see it.
+View: TypeAlias = MutableMapping[str, Any]
 
 # These take no input, so running one again makes an equal blob.
 _MAKERS = ("CreateMutex", "CreateScope")
@@ -40,10 +43,10 @@ class Program:
     def __init__(
         self,
         message: Message,
-        view: MutableMapping[str, Any] | None = None,
+        view: View | None = None,
         outputs: Sequence[str] = (),
     ) -> None:
-        """Takes over `message`. `view` is the workspace as Python operators may see it."""
+        """Takes over `message`."""
         require_known_operators(message)
         self._message, self._view, self._outputs = message, view, outputs
         self._printed = _turn_prints_into_copies(message)

@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
-from doppio._arrays import type_text
+from doppio._types import type_text
 from doppio._workspace.values import Array
 
 Shapes: TypeAlias = tuple[tuple[int, ...], ...]
@@ -30,6 +28,5 @@ def open_types(inputs: Mapping[str, Array], earlier: Sequence[Shapes]) -> dict[s
             history = (size, *(shapes[position][axis] for shapes in earlier))
             is_open = size > 1 and len(set(history)) > 1
             sizes.append(symbols.setdefault(history, f"n{len(symbols)}") if is_open else str(size))
-        element = type_text(np.empty((), array.dtype)).partition("[")[0]
-        types[name] = f"{element}[{','.join(sizes)}]"
+        types[name] = type_text(array.dtype, sizes)
     return types if symbols else None

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 import functools
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 from doppio._custom import pending
@@ -13,78 +11,14 @@ from doppio._errors import Error, RunError
 from doppio._nets import dataflow
 from doppio._nets.blobs import Blob, name_of
 from doppio._nets.net import Net
-from doppio._nets.plan import ExecutionStep, Plan, StepBuilder, to_execution_step
-from doppio._workspace.messages import Message, operators_in
-from doppio._workspace.program import Program
-from doppio._workspace.seeds import Stream, library_seed
-from doppio._workspace.splitting import split_by_seeding
+from doppio._workspace.created_net import CreatedNet
+from doppio._workspace.messages import Message, as_net, as_plan, net_of, operators_in
 from doppio._workspace.values import NoTensor, Value, given_out, taken_in
 from doppio.proto.caffe2_pb2 import NetDef, OperatorDef, PlanDef
-
-# A larger net holds weights, and is likely to run once.
-_LARGEST_KEPT_NET = 1 << 22
 
 
 class MissingBlob(RunError, KeyError):
     __str__ = RunError.__str__
-
-
-def as_net(net: Net | NetDef | bytes) -> NetDef:
-    if isinstance(net, bytes):
-        return NetDef.FromString(net)
-    if not isinstance(net, Net | NetDef):
-        raise TypeError(f"expected a Net or a NetDef, not {type(net).__name__}")
-    return net.Proto() if isinstance(net, Net) else net
-
-
-def net_of(operators: Iterable[OperatorDef | bytes]) -> NetDef:
-    return NetDef(op=[OperatorDef.FromString(o) if isinstance(o, bytes) else o for o in operators])
-
-
-def as_plan(plan: object) -> PlanDef:
-    if isinstance(plan, bytes):
-        return PlanDef.FromString(plan)
-    if isinstance(plan, ExecutionStep | StepBuilder | Net | list | tuple):
-        plan = Plan(to_execution_step(plan))
-    if not isinstance(plan, Plan | PlanDef):
-        raise TypeError(f"expected a plan or a step, not {type(plan).__name__}")
-    return plan.Proto() if isinstance(plan, Plan) else plan
-
-
-@functools.lru_cache(maxsize=128)
-def _shared_programs(is_plan: bool, content: bytes) -> list[Program]:
-    message = PlanDef.FromString(content) if is_plan else NetDef.FromString(content)
-    return [Program(part) for part in split_by_seeding(message)]
-
-
-def _programs(message: Message, workspace: Workspace) -> list[Program]:
-    """Equal nets share their libraries, unless these are tied to Python functions."""
-    message = copy.deepcopy(message)
-    message.ClearField("name")
-    is_tied = any(op.type.startswith("Python") for op in operators_in(message))
-    if is_tied or message.ByteSize() > _LARGEST_KEPT_NET:
-        view = workspace._arrays if is_tied else None
-        return [Program(part, view) for part in split_by_seeding(message)]
-    return _shared_programs(isinstance(message, PlanDef), message.SerializeToString())
-
-
-class CreatedNet:
-    """A net as it was when created. Each run draws the next random numbers."""
-
-    def __init__(self, message: Message, workspace: Workspace) -> None:
-        self._values = workspace._values
-        programs = _programs(message, workspace)
-        self._parts = [(each, library_seed(each.seeds, k)) for k, each in enumerate(programs)]
-        self._runs = 0
-
-    def run(self) -> None:
-        """Runs the net once. If that fails, no blob changes."""
-        written: dict[str, Value] = {}
-        for program, seed in self._parts:
-            blobs = ChainMap(written, self._values) if written else self._values
-            written |= program.run(blobs, Stream(seed, self._runs))
-        self._values.update(written)
-        self._runs += 1
 
 
 class BlobHandle:
@@ -121,6 +55,10 @@ class Workspace:
         except KeyError:
             raise MissingBlob(f"the workspace has no blob '{name_of(name)}'") from None
 
+    def _bind(self, message: Message) -> CreatedNet:
+        calls_python = any(op.type.startswith("Python") for op in operators_in(message))
+        return CreatedNet(message, self._values, self._arrays if calls_python else None)
+
     def has_blob(self, name: Blob) -> bool:
         return name_of(name) in self._values
 
@@ -151,7 +89,7 @@ class Workspace:
             raise Error("a net needs a name to be created; RunNetOnce runs one without")
         if proto.name in self.nets and not overwrite:
             raise Error(f"the workspace already has a net '{proto.name}'; pass overwrite=True")
-        created = CreatedNet(proto, self)
+        created = self._bind(proto)
         if missing := sorted(dataflow.of_net(proto).required - self._values.keys()):
             names = ", ".join(map(repr, missing))
             raise MissingBlob(f"the net '{proto.name}' reads {names}, which the workspace lacks")
@@ -166,9 +104,9 @@ class Workspace:
         if isinstance(obj, OperatorDef):
             obj = net_of([obj])
         message = as_net(obj) if isinstance(obj, Net | NetDef) else as_plan(obj)
-        CreatedNet(message, self).run()
+        self._bind(message).run()
         if isinstance(message, PlanDef):
-            self.nets.update({net.name: CreatedNet(net, self) for net in message.network})
+            self.nets.update({net.name: self._bind(net) for net in message.network})
 
 
 class Arrays(MutableMapping[Any, Any]):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from doppio import _custom
+from doppio._types import type_text
 
 from ._arguments import as_tuple
 from ._graph import Array, DType, Shape, kind
@@ -16,7 +17,7 @@ from ._modes import switched
 from ._programs import callee_names
 from ._record import record_several
 from ._tensor import Tensor
-from ._writer import Writer, type_text
+from ._writer import Writer
 
 if TYPE_CHECKING:
     from ._operation import Operation

@@ -7,11 +7,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
+from doppio._nets.tensors import ELEMENTS
+
 from ._arguments import TensorLike, as_floats, as_tensor, broadcast, scalar
 from ._graph import BOOL, FLOAT, INT64, DType, Kind, kind
 from ._record import record
 from ._tensor import Tensor, alias, checked_type
-from ._writer import ELEMENTS, Writer
+from ._writer import Writer
 
 _NUMBERS = (int, float, np.number)
 _ADD, _SUB, _MUL, _DIV = map(kind, ("Add", "Sub", "Mul", "Div"))
@@ -24,7 +26,7 @@ def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
     x = as_tensor(x, to)
     if x._node.dtype == to:
         return alias(x)
-    return record(kind("Cast", to=ELEMENTS[to][1]), (x,), x.shape, to)
+    return record(kind("Cast", to=ELEMENTS[to]), (x,), x.shape, to)
 
 
 def _type_beside(number: object, dtype: DType) -> DType:

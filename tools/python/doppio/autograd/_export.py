@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import doppio
+from doppio._types import type_text
 
 from ._arguments import TensorLike, as_tensor, as_tuple
 from ._graph import FLOAT, Array, Node, Plan, Shape, by_age
@@ -16,7 +17,7 @@ from ._modes import switched
 from ._record import placeholder
 from ._schedule import commit, evaluate
 from ._tensor import Tensor
-from ._writer import Writer, instructions, type_text
+from ._writer import Writer, instructions
 
 Sizes = tuple[int | str, ...]
 

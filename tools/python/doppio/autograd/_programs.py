@@ -12,10 +12,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import doppio
+from doppio._types import type_text
 
 from ._buffers import LARGE_BYTES, Buffers
 from ._graph import Array, Node, Plan, Shape
-from ._writer import Writer, instructions, type_text
+from ._writer import Writer, instructions
 
 # For each leaf, its sizes. A word is a size that is chosen at run time.
 Pattern: TypeAlias = tuple[tuple[int | str, ...], ...]

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from doppio._nets.tensors import ELEMENTS
+
 from ._graph import COPY, FLOAT, Array, DType, Node, Shape, leaf
 from ._random import generator
 from ._schedule import assign, evaluate, state
-from ._writer import ELEMENTS
 
 if TYPE_CHECKING:
     from ._arguments import Axes, TensorLike

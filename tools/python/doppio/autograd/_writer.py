@@ -3,33 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from doppio._nets.tensors import ELEMENTS
 from doppio.proto import caffe2_pb2
 
 from ._graph import GRADIENT, PICK, DType, Kind, Plan
-
-# Each element type's name in doppio's types, and its number in Caffe2's TensorProto.
-ELEMENTS: dict[DType, tuple[str, int]] = {
-    np.dtype("float32"): ("f32", 1),
-    np.dtype("int32"): ("i32", 2),
-    np.dtype("bool"): ("bool", 5),
-    np.dtype("uint8"): ("u8", 6),
-    np.dtype("int8"): ("i8", 7),
-    np.dtype("uint16"): ("u16", 8),
-    np.dtype("int16"): ("i16", 9),
-    np.dtype("int64"): ("i64", 10),
-    np.dtype("float16"): ("f16", 12),
-    np.dtype("float64"): ("f64", 13),
-}
-
-
-def type_text(dtype: DType, sizes: Iterable[int | str]) -> str:
-    return f"{ELEMENTS[dtype][0]}[{','.join(map(str, sizes))}]"
 
 
 @dataclass(frozen=True)
@@ -93,13 +74,13 @@ class Writer:
 
     def constant(self, value: float, dtype: DType) -> str:
         """Of rank 0. A float has the precision of float32."""
-        return self("ConstantFill", value=value, dtype=ELEMENTS[dtype][1])
+        return self("ConstantFill", value=value, dtype=ELEMENTS[dtype])
 
     def integers(self, values: Sequence[int]) -> str:
         return self("GivenTensorInt64Fill", shape=[len(values)], values=values)
 
     def cast(self, blob: str, dtype: DType) -> str:
-        return self("Cast", blob, to=ELEMENTS[dtype][1])
+        return self("Cast", blob, to=ELEMENTS[dtype])
 
     def write(self, steps: Sequence[Instruction], leaves: Sequence[str]) -> dict[int, Any]:
         """Gives the blob, or the blobs, at each place of the plan."""

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from types import MappingProxyType
 
 from doppio import scope
+from doppio._context import setting
 
 __all__ = ["ParameterSharing"]
 
@@ -25,11 +26,8 @@ def ParameterSharing(shared_scopes: Mapping[str, str]) -> Iterator[None]:
         return here + name.removesuffix("/") + "/" if name else here
 
     owners = {full(user): full(owner) for user, owner in shared_scopes.items() if user != owner}
-    token = _owners.set({**_owners.get(), **owners})
-    try:
+    with setting(_owners, {**_owners.get(), **owners}):
         yield
-    finally:
-        _owners.reset(token)
 
 
 def _shared_name(name: str) -> str:
