@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from doppio import autograd as ag
+from model_references import sigmoid
 
 RNG = np.random.default_rng(0)
 
@@ -44,10 +45,6 @@ def check(ours, reference, *variables):
         assert (gradients[each].numpy() * way).sum() == pytest.approx(slope, rel=1e-5, abs=1e-6)
     for y, value in zip(ys, expected, strict=True):
         np.testing.assert_allclose(y.numpy(), value, rtol=1e-6, atol=1e-7)
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
 
 
 def softmax(x, axis):
@@ -182,23 +179,64 @@ def lstm_pass(x, h, c, wx, wh, bx, bh):
     return np.stack(ys), h, c
 
 
-def test_stacked_lstm():
-    lstm = ag.LSTM(3, num_layers=2)
-    x, h0, c0 = variable(5, 2, 4), variable(2, 2, 3), variable(2, 2, 3)
-    lstm.init_params(x)
-
-    def reference(x, h, c, *weights):
-        x, *first = lstm_pass(x, h[0], c[0], *weights[::2])
-        x, *second = lstm_pass(x, h[1], c[1], *weights[1::2])
-        return x, *np.stack([first, second], 1)
-
-    check(lambda *_: lstm(x, (h0, c0)), reference, x, h0, c0, *lstm.get_params().values())
+def gru_pass(x, h, wx, wh, bx, bh):
+    ys = []
+    for row in x:
+        (xr, xz, xn), (hr, hz, hn) = (np.split(g, 3, axis=1) for g in (row @ wx + bx, h @ wh + bh))
+        r, z = sigmoid(xr + hr), sigmoid(xz + hz)
+        ys.append(h := (1 - z) * np.tanh(xn + r * hn) + z * h)
+    return np.stack(ys), h
 
 
-def test_lstm():
-    lstm, x, h0, c0 = ag.LSTM(3), variable(5, 2, 4), variable(2, 3), variable(2, 3)
-    lstm.init_params(x)
-    check(lambda *_: lstm(x, (h0, c0)), lstm_pass, x, h0, c0, *lstm.get_params().values())
+def recurrence(one_pass, directions, x, states, weights):
+    """PyTorch's stack. `states` and `weights` have an item for each layer and direction."""
+    last = []
+    for layer in range(0, len(weights), directions):
+        outputs = []
+        for index, way in zip(range(layer, layer + directions), (1, -1), strict=False):
+            ys, *ends = one_pass(x[::way], *states[index], *weights[index])
+            outputs.append(ys[::way])
+            last.append(ends)
+        x = np.concatenate(outputs, axis=2)
+    return x, *(last[0] if len(last) == 1 else np.stack(last, axis=1))
+
+
+@pytest.mark.parametrize(
+    ("kind", "layers", "directions", "batch_first", "has_state"),
+    [
+        (ag.LSTM, 1, 1, False, True),
+        (ag.LSTM, 2, 1, False, True),
+        (ag.LSTM, 1, 2, True, False),
+        (ag.GRU, 1, 1, False, True),
+        (ag.GRU, 2, 2, True, True),
+    ],
+)
+def test_recurrent_layers(kind, layers, directions, batch_first, has_state):
+    layer = kind(3, num_layers=layers, bidirectional=directions == 2, batch_first=batch_first)
+    one_pass, count = (lstm_pass, 2) if kind is ag.LSTM else (gru_pass, 1)
+    passes, order = layers * directions, (1, 0, 2) if batch_first else (0, 1, 2)
+    x = variable(2, 5, 4) if batch_first else variable(5, 2, 4)
+    shape = (2, 3) if passes == 1 else (passes, 2, 3)
+    first = [variable(*shape) for _ in range(count * has_state)]
+    layer.init_params(x)
+
+    def reference(x, *rest):
+        states = np.reshape(rest[: len(first)] or np.zeros((count, *shape)), (count, passes, 2, 3))
+        weights = [rest[len(first) + index :: passes] for index in range(passes)]
+        ys, *last = recurrence(
+            one_pass, directions, x.transpose(order), states.swapaxes(0, 1), weights
+        )
+        return ys.transpose(order), *last
+
+    state = (first or None) if kind is ag.LSTM else first[0]
+    check(lambda *_: layer(x, state), reference, x, *first, *layer.get_params().values())
+
+
+def test_a_recurrent_layer_takes_a_list_of_steps():
+    gru, x = ag.GRU(4, 3, bidirectional=True), RNG.normal(size=(3, 2, 4)).astype("f")
+    (steps, last), (whole, expected) = gru([ag.from_numpy(row) for row in x]), gru(x)
+    np.testing.assert_allclose(ag.stack(steps).numpy(), whole.numpy(), rtol=1e-6)
+    np.testing.assert_allclose(last.numpy(), expected.numpy(), rtol=1e-6)
 
 
 class Scaled(ag.Operation):

@@ -137,3 +137,43 @@ def test_one_declared_input_comes_without_a_list_unless_scoped():
     net = core.Net("declared")
     assert net.AddExternalInputs("a") == "a" and net.AddExternalInput("b", "c") == ["b", "c"]
     assert net.AddScopedExternalInputs("d") == ["d"]
+
+
+def test_what_a_net_and_its_blobs_tell():
+    net = core.Net("telling")
+    with core.NameScope("a"), core.NameScope("b"):
+        y = net.Relu("x", "y")
+    assert (y.GetNameScope(), y.GetUnscopedName()) == ("a/b/", "y")
+    assert net.UsedBlobNames() == {"a/b/x", "a/b/y"}
+    net.add_attribute("notes", 1)
+    assert (net.get_attributes("notes"), net.get_attributes("others")) == ([1], [])
+    net.AddArgument("level", 3)
+    assert utils.ArgsToDict(net.Proto().arg) == {"level": 3}
+
+
+def test_seeds_by_position_by_content_or_for_the_net():
+    def seeds(**how):
+        net = core.Net("seeded")
+        for name in "aab":
+            net.UniformFill([], name, shape=[2])
+        net.set_rand_seed(7, **how)
+        return [each.device_option.random_seed for each in (net.Proto(), *net.Proto().op)]
+
+    assert seeds() == [0, 7, 8, 9]
+    assert seeds(sequence_seed=False) == [7, 0, 0, 0]
+    _, first, same, other = seeds(sequence_seed=False, seed_on_op_def=True)
+    assert first == same != other
+
+
+def test_a_step_is_set_up_as_by_keywords():
+    net, step = core.Net("body"), core.ExecutionStep("outer", num_iter=1)
+    inner = core.to_execution_step(net)
+    step.AddSubstep(inner)
+    step.SetOnlyOnce(True)
+    step.SetCreateWorkspace(True)
+    step.SetConcurrentSubsteps(True)
+    step.SetNumConcurrentInstances(2)
+    switches = dict.fromkeys(["only_once", "create_workspace", "concurrent_substeps"], True)
+    made = core.execution_step("outer", inner, num_concurrent_instances=2, **switches)
+    assert step.Proto() == made.Proto()
+    assert step.Substeps() == [inner] and step.get_net(net.Name()) is net

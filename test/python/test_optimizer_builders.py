@@ -118,3 +118,8 @@ def test_mistakes_are_named() -> None:
         optimizer.build_adam(half_square(), 0.1, use_lr_adaption=True)
     with pytest.raises(ValueError, match="'w' is sparse"):
         optimizer.build_rms_prop(half_square(sparse=True), 0.1)
+
+
+def test_an_optimizer_lists_what_a_checkpoint_needs() -> None:
+    local, shared = optimizer.build_adam(half_square(), 0.1).get_auxiliary_parameters()
+    assert (local, shared) == (["w_first_moment", "w_second_moment"], ["optimizer_iteration"])
