@@ -17,6 +17,14 @@ include_directories("${PROJECT_SOURCE_DIR}")
 include_directories(SYSTEM "${PROJECT_BINARY_DIR}")
 
 option(DOPPIO_SANITIZE "Build the compiler with AddressSanitizer and UBSan" OFF)
+option(DOPPIO_FUZZ "Build test/fuzz with libFuzzer and those sanitizers, as scripts/fuzz does" OFF)
+if(DOPPIO_FUZZ)
+  set(DOPPIO_SANITIZE ON)
+  set(uninstrumented "${PROJECT_SOURCE_DIR}/test/fuzz/uninstrumented.txt")
+  add_compile_options(-O1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link
+                      "-fsanitize-ignorelist=${uninstrumented}"
+                      "-fsanitize-coverage-ignorelist=${uninstrumented}")
+endif()
 if(DOPPIO_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
                       -gline-tables-only)

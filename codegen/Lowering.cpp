@@ -3,6 +3,7 @@
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
@@ -34,8 +35,7 @@ struct ExpandMath : impl::ExpandMathBase<ExpandMath> {
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(
-              op))
+      if (isa<math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(op))
         ops.push_back(op);
     });
     RewritePatternSet patterns(&getContext());
@@ -64,9 +64,12 @@ void registerDialects(DialectRegistry &registry) {
 
 void addLoweringPasses(OpPassManager &passes) {
   passes.addPass(createExpandMath());
-  passes.addPass(createSCFToControlFlowPass());
+  // To be able to roll back, a conversion would keep the old module until the new one is whole.
+  passes.addPass(createSCFToControlFlowPass({.allowPatternRollback = false}));
   passes.addNestedPass<gpu::GPUModuleOp>(createConvertGpuOpsToNVVMOps());
-  passes.addPass(createConvertToLLVMPass());
+  // The general pass would search the whole module for each callee.
+  passes.addPass(createConvertFuncToLLVMPass());
+  passes.addPass(createConvertToLLVMPass({.allowPatternRollback = false}));
   passes.addPass(createReconcileUnrealizedCastsPass());
 }
 

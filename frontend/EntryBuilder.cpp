@@ -1,5 +1,6 @@
 #include "frontend/EntryBuilder.h"
 
+#include "ir/Allowance.h"
 #include "ir/Error.h"
 #include "ir/Ops.h"
 #include "ir/builder/Training.h"
@@ -25,7 +26,7 @@ static Attribute nameAttributes(MLIRContext *context, StringRef name) {
 
 EntryBuilder::EntryBuilder(MLIRContext &context)
     : module(ModuleOp::create(UnknownLoc::get(&context))), block(addEntry(*module)),
-      body(OpBuilder::atBlockEnd(block), module->getLoc()) {}
+      body(OpBuilder::atBlockEnd(block, &Allowance::of(&context)), module->getLoc()) {}
 
 Tensor EntryBuilder::addInput(StringRef name, const TensorSpec &spec) {
   Attribute attributes = nameAttributes(body.context(), name);
@@ -75,6 +76,8 @@ void EntryBuilder::writeState(StringRef name, const Tensor &value) {
 }
 
 OwningOpRef<ModuleOp> EntryBuilder::finish() {
+  // For what the last node has made.
+  Allowance::of(body.context()).spendOperations(0);
   OpBuilder &builder = body.opBuilder();
   func::ReturnOp::create(builder, module->getLoc(), results);
   auto entry = cast<func::FuncOp>(block->getParentOp());

@@ -20,12 +20,11 @@ static void rejectBySignature(StringRef content) {
   static constexpr StringLiteral kCheckpoint =
       "a PyTorch checkpoint or another Python pickle; export the model with torch.onnx.export";
   static constexpr StringLiteral kArchive = "a compressed archive; unpack it first";
+  static constexpr StringLiteral kTar = "a tar archive; unpack it first";
   static constexpr struct {
     size_t offset;
     StringLiteral bytes, meaning;
   } kSignatures[] = {
-      {0, "version https://git-lfs",
-       "a Git LFS pointer, not the file that it stands for; fetch that with 'git lfs pull'"},
       {0, "\x80\x02", kCheckpoint},
       {0, "\x80\x03", kCheckpoint},
       {0, "\x80\x04", kCheckpoint},
@@ -36,6 +35,10 @@ static void rejectBySignature(StringRef content) {
        "7zXZ",
        kArchive},
       {0, "\x28\xb5\x2f\xfd", kArchive},
+      {4, "1AY&SY", kArchive}, // bzip2
+      {0, "7z\xbc\xaf", kArchive},
+      {257, StringLiteral::withInnerNUL("ustar\0"), kTar},
+      {257, StringLiteral::withInnerNUL("ustar  \0"), kTar},
       {0, "\x93NUMPY", "a NumPy array, not a model"},
       {0, "\x89HDF", "an HDF5 file, as Keras writes; convert the model to ONNX"},
       {0, "GGUF", "a GGUF file; export the original model to ONNX"},
@@ -186,6 +189,10 @@ static std::optional<Format> detectProtobuf(StringRef content) {
 
   std::optional<Format> format;
   std::optional<StringRef> second = top.firstBytes(2);
+  // In field 2, ONNX has the exporter's name.
+  if (top.hasNumber(1) && !top.firstBytes(7) && second && !asText(*second))
+    fail("this is a protobuf message of another kind, such as a TensorFlow SavedModel or a Core ML "
+         "model; convert it to ONNX");
   if (top.hasNumber(1))
     format = Format::Onnx;
   else if (isOperator(second))

@@ -13,12 +13,20 @@ std::unique_ptr<MemoryBuffer> readFile(StringRef path) {
     fail("this is a folder, not a file");
   auto file = MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (file.getError() == std::errc::no_such_file_or_directory)
-    fail("the file does not exist");
+    fail("the file does not exist{0}",
+         path.starts_with("~") ? "; the shell has not expanded '~', so write $HOME" : "");
   if (!file)
     fail("the file cannot be read: {0}", file.getError().message());
   if ((*file)->getBufferSize() == 0)
     fail("the file is empty");
+  rejectLfsPointer((*file)->getBuffer());
   return std::move(*file);
+}
+
+void rejectLfsPointer(StringRef content) {
+  if (content.starts_with("version https://git-lfs"))
+    fail("this is a Git LFS pointer, not the file that it stands for; fetch that with "
+         "'git lfs pull'");
 }
 
 std::optional<StringRef> asText(StringRef content) {

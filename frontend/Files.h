@@ -7,9 +7,12 @@
 
 namespace doppio::frontend {
 
-/// Maps the file where that is possible. Throws if it is missing, unreadable or empty, with a
-/// message that does not repeat the path.
+/// Maps the file where that is possible. Throws if it is missing, unreadable, empty or only a
+/// pointer to Git LFS, with a message that does not repeat the path.
 std::unique_ptr<llvm::MemoryBuffer> readFile(llvm::StringRef path);
+
+/// Throws if `content` is what Git checks out in place of a large file.
+void rejectLfsPointer(llvm::StringRef content);
 
 /// `content` without a byte-order mark, if it begins like text.
 std::optional<llvm::StringRef> asText(llvm::StringRef content);

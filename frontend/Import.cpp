@@ -1,12 +1,16 @@
 #include "frontend/Import.h"
 
 #include "frontend/Files.h"
+#include "frontend/MlirNesting.h"
 #include "frontend/ModelFiles.h"
 #include "frontend/Weights.h"
 #include "frontend/caffe2/Importer.h"
 #include "frontend/onnx/Importer.h"
+#include "ir/Allowance.h"
 #include "ir/Error.h"
 #include "ir/Ops.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
@@ -39,6 +43,26 @@ private:
 };
 } // namespace
 
+/// One number can stand for a constant of any size, and MLIR verifies only the types of results.
+static void checkTensors(ModuleOp module, Allowance &allowance) {
+  SmallVector<ElementsAttr> constants;
+  SetVector<RankedTensorType> types;
+  AttrTypeWalker walker;
+  walker.addWalk([&](ElementsAttr constant) { constants.push_back(constant); });
+  walker.addWalk([&](RankedTensorType type) { types.insert(type); });
+  module.walk([&](Operation *op) { walker.walk(op->getAttrDictionary()); });
+  for (RankedTensorType type : types)
+    if (toElement(type.getElementType()))
+      TensorSpec::of(type).toType(module.getContext());
+  for (ElementsAttr constant : constants) {
+    allowance.spendConstant(constant.getShapedType());
+    // This compares its bytes with its type. Printed IR may have left them out.
+    auto resource = dyn_cast<DenseResourceElementsAttr>(constant);
+    if (resource && resource.getRawHandle().getBlob())
+      Array::from(constant);
+  }
+}
+
 static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer &file,
                                        const ImportOptions &options) {
   if (!options.inputs.empty() || !options.outputs.empty())
@@ -48,6 +72,8 @@ static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer 
   context.loadDialect<net::NetDialect>();
   // The lexer needs a zero byte at the end, which a mapped file may lack.
   StringRef content = asText(file.getBuffer()).value_or(file.getBuffer());
+  if (!isBytecode(file))
+    checkNesting(content);
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(content, options.model), {});
   FirstDiagnostic error(context);
@@ -58,6 +84,9 @@ static OwningOpRef<ModuleOp> parseMlir(MLIRContext &context, const MemoryBuffer 
          error.message());
   if (!module)
     fail("{0}", error.message());
+  Allowance &allowance = Allowance::of(&context);
+  allowance.cover(std::ssize(content));
+  checkTensors(*module, allowance);
   return module;
 }
 

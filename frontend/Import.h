@@ -36,9 +36,9 @@ struct ImportOptions {
   Workspace workspace = Workspace::None;
   /// The values that are differentiated, and those with respect to which. Each gets a `net.label`.
   std::vector<std::string> objectives, variables;
-  /// Whether the model's weights will be trained, so that signs of a lossy export deserve a
-  /// warning.
-  bool trains = false;
+  /// Set if the model will be trained, so that signs of a lossy export deserve a warning: whether
+  /// a weight may be among those that are.
+  std::function<bool(mlir::Value weight)> trains;
   /// A safetensors file whose tensors replace the weights and first states of those names.
   std::string weights;
   /// Hears the path of each file of data that the model names, before it is read.

@@ -26,6 +26,22 @@ static Size parseSize(StringRef text, StringRef declaration) {
   return Size::symbol(text);
 }
 
+/// As "1, 3, n", or with numbers alone as "1x3x224".
+static Shape parseSizes(StringRef text, StringRef declaration) {
+  Shape shape;
+  if (text.empty())
+    return shape;
+  bool hasCrosses = isDigit(text.front()) && !text.contains(',');
+  for (StringRef size : split(text, hasCrosses ? 'x' : ','))
+    shape.push_back(parseSize(size.trim(), declaration));
+  // A word can hold an 'x' of its own.
+  auto [first, last] = text.rsplit('x');
+  bool endsInCross = shape.size() == 1 && !first.empty() && !last.empty() && all_of(last, isDigit);
+  if (endsInCross || (hasCrosses && !isStatic(shape)))
+    failDeclaration(declaration, "beside a word, sizes need commas between them");
+  return shape;
+}
+
 static std::vector<StringRef> elementNames() {
   std::vector<StringRef> names;
   for (auto element :
@@ -37,19 +53,17 @@ static std::vector<StringRef> elementNames() {
 /// A type holds no colon, so the last one ends the name, whatever that holds.
 static std::pair<StringRef, TensorSpec> parseDeclaration(StringRef declaration) {
   auto [name, type] = declaration.rsplit(':');
+  // A name may end in a space, but not in 'x : f32[2]'.
+  if (type.starts_with(" "))
+    name = name.rtrim(' ');
   auto [elementName, sizes] = type.trim().split('[');
   if (name.empty() || !sizes.consume_back("]"))
     failDeclaration(declaration, "this is not a name, a colon and a type with its sizes");
-  std::optional<Element> element = parseElement(elementName.trim());
+  std::optional<Element> element = parseElement(elementName.trim().lower());
   if (!element)
     failDeclaration(declaration, "'" + elementName.trim() + "' is not an element type (" +
                                      join(elementNames(), ", ") + ")");
-
-  TensorSpec spec{*element, {}};
-  if (!sizes.trim().empty())
-    for (StringRef size : split(sizes, ','))
-      spec.shape.push_back(parseSize(size.trim(), declaration));
-  return {name, spec};
+  return {name, {*element, parseSizes(sizes.trim(), declaration)}};
 }
 
 InputTypes::InputTypes(const ImportOptions &options) : typeOfExample(options.typeOfExample) {

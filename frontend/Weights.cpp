@@ -91,10 +91,13 @@ static Arrays readSafetensors(StringRef path) {
   StringRef content = file->getBuffer();
   if (content.size() < sizeof(uint64_t))
     failFormat("it is too short");
+  if (content.starts_with("PK\3\4"))
+    fail("this is a zip archive, as torch.save and numpy.savez write; save the tensors as "
+         "safetensors");
   uint64_t length = support::endian::read64le(content.data());
   content = content.drop_front(sizeof(uint64_t));
   if (length > content.size() || length > kMaxHeaderBytes)
-    failFormat("the length of its header is out of range");
+    failFormat("the length of its header is out of range, so it is truncated or of another format");
 
   limitNesting(content.take_front(length));
   Expected<json::Value> header = json::parse(content.take_front(length));

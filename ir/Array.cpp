@@ -1,6 +1,7 @@
 #include "ir/Array.h"
 
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -18,6 +19,7 @@ namespace doppio {
 static constexpr int64_t kMaxInlineElements = 64;
 
 static int64_t countElements(Element element, ArrayRef<int64_t> shape) {
+  requireRank(shape.size());
   double bytes = static_cast<double>(bytesOf(element));
   for (int64_t size : shape) {
     if (size < 0)

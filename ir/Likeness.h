@@ -14,7 +14,8 @@
 
 namespace doppio::likeness {
 
-/// The number of edits, the difference in length, and the candidate. The least is the likeliest.
+/// Twice the number of edits, the difference in length, and the candidate. The least is the
+/// likeliest.
 using Rank = std::tuple<size_t, size_t, std::string>;
 
 /// Neither case nor the dashes of a flag make two names more or less alike.
@@ -52,7 +53,9 @@ inline std::optional<Rank> rank(std::string_view typed, std::string_view candida
   size_t edits = gap > limit ? gap : editDistance(name, other);
   if (edits > limit && (name.size() < kShortestPart || other.find(name) == std::string::npos))
     return std::nullopt;
-  return Rank(std::min(edits, limit + 1), gap, candidate);
+  // A name that was cut short is likelier than one with two slips, but not than one with one.
+  bool isStart = name.size() >= kShortestPart && other.starts_with(name);
+  return Rank(std::min(2 * edits, isStart ? 3 : 2 * limit + 2), gap, candidate);
 }
 
 } // namespace doppio::likeness

@@ -71,6 +71,9 @@ bool mayFail(Operation *op, const llvm::StringSet<> &inner) {
   bool fails = isForGpu(op);
   op->walk([&](Operation *part) {
     fails |= isa<CheckOp, RequireOp, AllReduceOp, CallOp>(part);
+    // A call can be cancelled before each turn of a loop, but not within a parallel one.
+    if (auto loop = dyn_cast<LoopOp>(part))
+      fails |= !parallelLoopAround(loop.getYield());
     for (Value result : part->getResults())
       fails |=
           !llvm::all_of(shapeOf(result), [&](const Size &size) { return upperBound(size, inner); });

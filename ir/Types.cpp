@@ -1,20 +1,19 @@
 #include "ir/Types.h"
 
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "ir/Ops.h"
 
 using namespace mlir;
 
 namespace doppio {
 
-/// Leaves room in 64 bits for the sums and products that offsets are made of.
-static constexpr double kMaxElements = 0x1p44;
-
 TensorSpec TensorSpec::of(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   std::optional<Element> element = tensor ? toElement(tensor.getElementType()) : std::nullopt;
   if (!element)
     fail("{0} is not a ranked tensor of a supported element type", type);
+  requireRank(tensor.getRank());
   auto encoding = dyn_cast_or_null<net::SizesAttr>(tensor.getEncoding());
   ArrayRef<Size> dynamic = encoding ? encoding.getSizes() : ArrayRef<Size>();
   if (dynamic.size() != static_cast<size_t>(tensor.getNumDynamicDims()))
@@ -28,6 +27,7 @@ TensorSpec TensorSpec::of(Type type) {
 }
 
 RankedTensorType TensorSpec::toType(MLIRContext *context) const {
+  requireRank(shape.size());
   Ints sizes;
   Shape dynamic;
   double elements = 1;

@@ -7,7 +7,7 @@ doppio_library(doppio-passes
   autodiff/ReverseWalk.cpp autodiff/SavedValues.cpp
   autodiff/rules/Contraction.cpp autodiff/rules/Elementwise.cpp autodiff/rules/Movement.cpp
   autodiff/rules/Reduction.cpp
-  buffers/Destinations.cpp buffers/PlanBuffers.cpp
+  buffers/Destinations.cpp buffers/Placement.cpp buffers/PlanBuffers.cpp
   carry/Append.cpp carry/Carry.cpp carry/Pairs.cpp carry/SizeFacts.cpp
   fuse/Fuse.cpp fuse/Planner.cpp
   layout/Bilinear.cpp layout/Decompose.cpp layout/FoldScales.cpp layout/GpuForms.cpp

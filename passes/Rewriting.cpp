@@ -131,9 +131,10 @@ std::optional<double> splatOf(Value value) {
   while (isa_and_nonnull<BroadcastOp, ReshapeOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   auto constant = value.getDefiningOp<ConstantOp>();
-  if (!constant || !isa<SplatElementsAttr>(constant.getValue()))
+  auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : nullptr;
+  if (!splat)
     return std::nullopt;
-  return Array::from(constant.getValue()).getFloat(0);
+  return Array::from(splat.resizeSplat(splat.getType().clone({1}))).getFloat(0);
 }
 
 static bool foldsWithin(Value value, int &budget) {

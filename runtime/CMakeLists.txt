@@ -1,9 +1,10 @@
 # The runtime is built for the machines that run compiled models, not for the one that compiles
 # them. So it takes none of the project's flags, such as a sanitizer or -march=native.
 set(runtime_sources
-  all_reduce.c argsort.c block.c call.c carried.c carried_call.c checkpoint_load.c checkpoint_save.c
-  cpu_count.c cpu_features.c custom_operator.c error.c file.c instance.c job.c json.c model.c
-  narrow_float.c pool.c shared_object.c slots.c state.c tensor.c threads.c turns.c watch.c)
+  all_reduce.c argsort.c block.c call.c cancel.c carried.c carried_call.c checkpoint_load.c
+  checkpoint_save.c cpu_count.c cpu_features.c custom_operator.c error.c file.c footprint.c
+  instance.c job.c json.c model.c narrow_float.c pool.c shared_object.c slots.c state.c tensor.c
+  threads.c turns.c watch.c)
 # Each library has one of these two, which implement device.h.
 set(runtime_cpu_sources cpu_device.c)
 set(runtime_cuda_sources
@@ -12,7 +13,7 @@ set(runtime_cuda_sources
 # Every library has these, though they run seldom or in few, and their time goes elsewhere.
 set(runtime_sources_to_keep_small
     all_reduce.c block.c carried.c carried_call.c checkpoint_load.c checkpoint_save.c cpu_count.c
-    cpu_device.c cpu_features.c error.c file.c instance.c json.c model.c state.c)
+    cpu_device.c cpu_features.c error.c file.c footprint.c instance.c json.c model.c state.c)
 set(runtime_flags
     -std=c11 -D_GNU_SOURCE -O2 -fno-unroll-loops -fno-vectorize -fPIC -fno-plt -fvisibility=hidden
     -ffunction-sections -fdata-sections -fno-stack-protector -U_FORTIFY_SOURCE -fno-ident

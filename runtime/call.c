@@ -1,5 +1,6 @@
 #include "runtime/call.h"
 
+#include "runtime/cancel.h"
 #include "runtime/carried.h"
 #include "runtime/float_mode.h"
 #include "runtime/instance.h"
@@ -164,14 +165,13 @@ static bool overlaps_input(const call *call, const void *data, size_t bytes) {
   return false;
 }
 
-/* Strided results are not compared, since their ranges may interleave and share no element. */
+/* Strided results may interleave, and yet share no element. */
 static doppio_status check_apart_from_earlier_results(const call *call, int64_t index) {
   const doppio_rt_place *places = call->instance->result_places;
-  void *const *data = call->instance->results;
+  doppio_rt_span span = places[index].span;
   for (int64_t i = 0; i < index; ++i)
-    if (!is_held(&places[i]) &&
-        doppio_rt_overlap(data[i], places[i].bytes, data[index], places[index].bytes) &&
-        doppio_rt_is_dense(&call->results[i]) && doppio_rt_is_dense(&call->results[index]))
+    if (doppio_rt_overlap(places[i].span.begin, places[i].span.bytes, span.begin, span.bytes) &&
+        doppio_rt_share_a_byte(&call->results[i], &call->results[index]))
       return doppio_rt_fail(call->error, DOPPIO_INVALID_ARGUMENT, "results '%s' and '%s' overlap",
                             call->entry->results[i].name, call->entry->results[index].name);
   return DOPPIO_OK;
@@ -197,6 +197,8 @@ static doppio_status place_result(call *call, int64_t index, size_t first_size) 
       doppio_rt_check_buffer("result", declared, given, true, call->error, instance->device));
   place->bytes = doppio_rt_dense_bytes(declared, given->shape);
   void *data = instance->results[index] = doppio_rt_first_element(given);
+  if (place->bytes)
+    place->span = doppio_rt_span_of(given);
   if (overlaps_held(instance, data, 1))
     return doppio_rt_fail_inside(declared, call->error);
   DOPPIO_RT_TRY(check_apart_from_earlier_results(call, index));
@@ -370,7 +372,10 @@ doppio_status doppio_rt_run(doppio_instance *instance, const char *entry,
                             const doppio_tensor *results, size_t num_results, doppio_error *error) {
   DOPPIO_RT_TRY(doppio_rt_enter_device(instance, error));
   call call = {instance, inputs, results, error};
-  return doppio_rt_leave_device(instance, run(&call, entry, num_inputs, num_results), error);
+  atomic_store_explicit(&instance->progress, DOPPIO_RT_RUNNING, memory_order_relaxed);
+  doppio_status status = run(&call, entry, num_inputs, num_results);
+  atomic_store_explicit(&instance->progress, DOPPIO_RT_IDLE, memory_order_relaxed);
+  return doppio_rt_leave_device(instance, status, error);
 }
 
 /* ---- Questions ------------------------------------------------------------------------------- */

@@ -19,6 +19,7 @@ typedef struct doppio_rt_call {
   size_t scratch_offset; /* in the arena */
   size_t arena_bytes, staging_bytes, held_bytes, held_late_bytes;
   size_t unavailable_bytes; /* what doppio_rt_reserve failed to give; the refusal names the node */
+  int64_t asks_at_ms;       /* when `should_cancel` is due; 0 until a loop has started */
   /* Set by a function that generated code called, once it has written its cause to `error`. */
   doppio_status failure;
 } doppio_rt_call;

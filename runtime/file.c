@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -58,14 +57,50 @@ static int folder_length(const char *path) {
   return slash ? (int)(slash + 1 - path) : 0;
 }
 
-/* Beside the target, since a rename cannot cross file systems. mkstemp would ignore the umask. */
-static int create_temporary(doppio_rt_new_file *file) {
+/* `folder` has room for a path. */
+static int open_folder_of(const char *path, char *folder, int flags) {
+  snprintf(folder, PATH_MAX, "%.*s.", folder_length(path), path);
+  return open(folder, flags | O_CLOEXEC, DEFFILEMODE);
+}
+
+typedef struct proc_path {
+  char text[32];
+} proc_path;
+
+static proc_path proc_path_of(int descriptor) {
+  proc_path path;
+  snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+  return path;
+}
+
+/* A file without a name goes when its process is killed. Some file systems have none, and only
+ * through /proc can it get a name later. */
+static bool create_nameless(doppio_rt_new_file *file) {
+  file->descriptor = open_folder_of(file->target, file->temporary, O_TMPFILE | O_WRONLY);
+  struct stat status;
+  if (file->descriptor >= 0 && stat(proc_path_of(file->descriptor).text, &status) != 0) {
+    close(file->descriptor);
+    file->descriptor = -1;
+  }
+  return file->descriptor >= 0;
+}
+
+/* Gives the file a temporary name, and creates it unless it is open. The name is beside the target,
+ * since a rename cannot cross file systems. mkstemp would ignore the umask. */
+static int name_temporary(doppio_rt_new_file *file) {
   for (unsigned number = (unsigned)getpid();; ++number) {
     if (snprintf(file->temporary, PATH_MAX, "%.*s.doppio-%u.tmp", folder_length(file->target),
                  file->target, number) >= PATH_MAX)
       return ENAMETOOLONG;
-    file->descriptor = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-    if (file->descriptor >= 0)
+    if (file->descriptor >= 0) {
+      file->has_name = linkat(AT_FDCWD, proc_path_of(file->descriptor).text, AT_FDCWD,
+                              file->temporary, AT_SYMLINK_FOLLOW) == 0;
+    } else {
+      file->descriptor =
+          open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+      file->has_name = file->descriptor >= 0;
+    }
+    if (file->has_name)
       return 0;
     if (errno != EEXIST)
       return errno;
@@ -82,7 +117,8 @@ doppio_status doppio_rt_start_file(doppio_rt_new_file *file, const char *path,
   if (!realpath(path, file->target) && snprintf(file->target, PATH_MAX, "%s", path) >= PATH_MAX)
     return fail_with(ENAMETOOLONG, "write", error);
 
-  file->write_errno = create_temporary(file);
+  file->has_name = false;
+  file->write_errno = create_nameless(file) ? 0 : name_temporary(file);
   if (file->write_errno)
     return fail_with(file->write_errno, "write", error);
   if (exists)
@@ -101,9 +137,8 @@ void doppio_rt_write_file(doppio_rt_new_file *file, const void *data, size_t byt
 }
 
 /* Makes a rename outlast a power cut. The file is whole either way, so a failure is no error. */
-static void sync_folder_of(char *path) {
-  path[folder_length(path)] = '\0';
-  int folder = open(*path ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static void sync_folder_of(doppio_rt_new_file *file) {
+  int folder = open_folder_of(file->target, file->temporary, O_RDONLY | O_DIRECTORY);
   if (folder >= 0) {
     fsync(folder);
     close(folder);
@@ -113,13 +148,18 @@ static void sync_folder_of(char *path) {
 doppio_status doppio_rt_finish_file(doppio_rt_new_file *file, doppio_error *error) {
   int failure = file->write_errno;
   /* Some file systems report a full disk no sooner than this. */
-  if (!failure && (fsync(file->descriptor) != 0 || rename(file->temporary, file->target) != 0))
+  if (!failure && fsync(file->descriptor) != 0)
+    failure = errno;
+  if (!failure && !file->has_name)
+    failure = name_temporary(file);
+  if (!failure && rename(file->temporary, file->target) != 0)
     failure = errno;
   close(file->descriptor);
   if (failure) {
-    unlink(file->temporary);
+    if (file->has_name)
+      unlink(file->temporary);
     return fail_with(failure, "write", error);
   }
-  sync_folder_of(file->target);
+  sync_folder_of(file);
   return DOPPIO_OK;
 }

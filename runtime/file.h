@@ -6,6 +6,7 @@
 #include "runtime/include/doppio.h"
 
 #include <limits.h>
+#include <stdbool.h>
 
 /* Opens a regular file, which the caller closes. */
 doppio_status doppio_rt_open_file(const char *path, int *out_descriptor, size_t *out_bytes,
@@ -17,6 +18,7 @@ doppio_status doppio_rt_read_file(int descriptor, void *data, size_t bytes, dopp
 typedef struct doppio_rt_new_file {
   int descriptor;
   int write_errno; /* of the first write that failed, or 0 */
+  bool has_name;   /* whether it is at `temporary` */
   char target[PATH_MAX], temporary[PATH_MAX];
 } doppio_rt_new_file;
 

@@ -7,6 +7,7 @@
 #include "runtime/carried.h"
 #include "runtime/device.h"
 #include "runtime/error.h"
+#include "runtime/footprint.h"
 #include "runtime/threads.h"
 
 #include <stdatomic.h>
@@ -17,12 +18,14 @@ typedef struct doppio_rt_place {
   size_t bytes;
   size_t offset;     /* unless in place: into the instance's `staging`, `held` or `held_late` */
   size_t first_size; /* results: the index of the first size in `planned_sizes` and `held_sizes` */
+  doppio_rt_span span; /* results: of the caller's buffer, if there is one */
 } doppio_rt_place;
 
 struct doppio_instance {
   const doppio_functions *functions; /* first, as the public header says */
   const doppio_rt_program *program;
   atomic_flag busy;
+  atomic_int progress; /* see cancel.h */
   doppio_rt_allocator allocator;
   doppio_rt_device *device;
   doppio_rt_threads threads;
@@ -32,6 +35,8 @@ struct doppio_instance {
   void *custom_operator_context;
   doppio_observer observer;
   void *observer_context;
+  doppio_should_cancel should_cancel;
+  void *should_cancel_context;
 
   doppio_rt_block self;  /* this struct and the arrays below */
   doppio_rt_block slots; /* an array of blocks on the device */

@@ -1,6 +1,7 @@
 #include "runtime/model.h"
 
 #include "runtime/call.h"
+#include "runtime/cancel.h"
 #include "runtime/carried.h"
 #include "runtime/checkpoint.h"
 #include "runtime/cpu_features.h"
@@ -118,6 +119,7 @@ static const doppio_functions functions = {
     .load_checkpoint = doppio_rt_load_checkpoint,
     .reset_carried = doppio_rt_reset_carried,
     .get_state_sizes = doppio_rt_get_state_sizes,
+    .cancel = doppio_rt_cancel,
 };
 
 /* A constructor could run after one of the application's that calls this. Threads that race here

@@ -133,6 +133,10 @@ const char *doppio_rt_run_turns(const doppio_rt_frame *frame,
                                 const char *(*body)(const doppio_rt_frame *), int64_t count,
                                 int64_t turn_symbol, int64_t num_symbols, int64_t scratch_bytes);
 
+/* Precedes each turn of a loop that is not within doppio_rt_run_turns. Returns null, or a message
+ * if the call is cancelled. */
+const char *doppio_rt_start_turn(void *call);
+
 /* Tells the observer of the step that has run since the last lap. `label` is the step's name,
  * followed by its nodes, both as in doppio_step. */
 void doppio_rt_lap(void *watch, const char *label, int64_t flops);

@@ -1,6 +1,7 @@
 #include "runtime/tensor.h"
 
 #include "runtime/error.h"
+#include "runtime/footprint.h"
 
 #include <inttypes.h>
 
@@ -99,18 +100,33 @@ doppio_status doppio_rt_copy_sizes(const char *role, const doppio_rt_tensor *dec
   return DOPPIO_OK;
 }
 
+static doppio_status check_strides(const char *role, const doppio_rt_tensor *declared,
+                                   const doppio_tensor *given, bool written, doppio_error *error) {
+  bool has_span = doppio_rt_span_of(given).bytes;
+  if (has_span && (!written || doppio_rt_axes_nest(given)))
+    return DOPPIO_OK;
+  doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT, "%s '%s' has sizes ", role, declared->name);
+  doppio_rt_append_sizes(error, given->ndim, given->shape, NULL);
+  if (given->strides) {
+    doppio_rt_append(error, " and strides ");
+    doppio_rt_append_sizes(error, given->ndim, given->strides, NULL);
+  }
+  if (has_span)
+    doppio_rt_append(error, ", so its elements may overlap, and it cannot be written");
+  else
+    doppio_rt_append(error, ", which from byte_offset %" PRIu64 " reach outside of any memory",
+                     given->byte_offset);
+  return DOPPIO_INVALID_ARGUMENT;
+}
+
 doppio_status doppio_rt_check_buffer(const char *role, const doppio_rt_tensor *declared,
                                      const doppio_tensor *given, bool written, doppio_error *error,
                                      doppio_rt_device *device) {
   if (!given->data && !is_empty(given))
     return doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT, "%s '%s' has null data", role,
                           declared->name);
-  if (written && given->strides && !is_empty(given))
-    for (int32_t axis = 0; axis < given->ndim; ++axis)
-      if (given->strides[axis] == 0 && given->shape[axis] > 1)
-        return doppio_rt_fail(error, DOPPIO_INVALID_ARGUMENT,
-                              "%s '%s' has stride 0 on axis %d, so it cannot be written", role,
-                              declared->name, axis);
+  if (!is_empty(given))
+    DOPPIO_RT_TRY(check_strides(role, declared, given, written, error));
   return doppio_rt_is_on_host(given)
              ? DOPPIO_OK
              : doppio_rt_check_device_tensor(role, declared, given, error, device);

@@ -1,10 +1,12 @@
 #include "codegen/cpu/KernelEmitter.h"
 
+#include "codegen/element/Anchor.h"
 #include "codegen/element/Arithmetic.h"
 #include "codegen/host/KernelCache.h"
 #include "ir/Error.h"
 #include "ir/Tiling.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -135,30 +137,27 @@ void KernelEmitter::storeResults(Task &task, ArrayRef<Size> index) {
   task.elements.emitInto(task.results, yielded(), index);
 }
 
+/// For a kernel that only the element emitter need know.
+static void emitPlainKernel(KernelEmitter &emitter) {
+  if (emitDepthwiseKernel(emitter) || emitInterleaveKernel(emitter))
+    return;
+  Size inBlocks = transposesInBlocks(emitter);
+  if (inBlocks != 0)
+    emitTransposeKernel(emitter, inBlocks);
+  emitLoopKernel(emitter, 1 - inBlocks);
+}
+
 SmallVector<Launch, 1> KernelEmitter::emit() {
-  Operation *root = yielded().size() == 1 ? yielded().front().getDefiningOp() : nullptr;
-  auto product =
-      llvm::find_if(*kernel.getBody(), [](Operation &op) { return isPackedProduct(&op); });
-  if (product != kernel.getBody()->end())
-    emitProductKernel(*this, &*product);
-  else if (auto joins = kernel.getBody()->getOps<FromTilesOp>(); !joins.empty())
-    emitFromTilesKernel(*this, *joins.begin());
-  else if (auto cut = dyn_cast_or_null<ToTilesOp>(root))
-    emitToTilesKernel(*this, cut);
-  else if (auto concat = dyn_cast_or_null<ConcatOp>(root))
-    emitConcatKernel(*this, concat);
-  else if (auto scatter = dyn_cast_or_null<ScatterOp>(root))
-    emitScatterKernel(*this, scatter);
-  else if (auto cumulate = dyn_cast_or_null<CumulateOp>(root))
-    emitCumulateKernel(*this, cumulate);
-  else if (auto sort = dyn_cast_or_null<ArgsortOp>(root))
-    emitArgsortKernel(*this, sort);
-  else if (!emitDepthwiseKernel(*this) && !emitInterleaveKernel(*this)) {
-    Size inBlocks = transposesInBlocks(*this);
-    if (inBlocks != 0)
-      emitTransposeKernel(*this, inBlocks);
-    emitLoopKernel(*this, 1 - inBlocks);
-  }
+  TypeSwitch<Operation *>(anchorOf(kernel))
+      .Case<PackedMatMulOp, PackedConvOp, PackedConvFilterOp>(
+          [&](Operation *op) { emitProductKernel(*this, op); })
+      .Case([&](FromTilesOp op) { emitFromTilesKernel(*this, op); })
+      .Case([&](ToTilesOp op) { emitToTilesKernel(*this, op); })
+      .Case([&](ConcatOp op) { emitConcatKernel(*this, op); })
+      .Case([&](ScatterOp op) { emitScatterKernel(*this, op); })
+      .Case([&](CumulateOp op) { emitCumulateKernel(*this, op); })
+      .Case([&](ArgsortOp op) { emitArgsortKernel(*this, op); })
+      .Default([&](Operation *) { emitPlainKernel(*this); });
   return std::move(launches);
 }
 

@@ -1,5 +1,8 @@
 #include "codegen/cuda/KernelEmitter.h"
 
+#include "codegen/element/Anchor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 using namespace mlir;
 using namespace doppio::net;
 
@@ -61,25 +64,19 @@ static void emitEmptySum(KernelEmitter &emitter, MatMulOp op) {
 }
 
 KernelEmitter::KernelEmitter(KernelOp kernel, const Gpu &gpu) : op(kernel), target(gpu) {
-  Operation *root = yielded().size() == 1 ? yielded().front().getDefiningOp() : nullptr;
-  auto product = llvm::find_if(*kernel.getBody(), [](Operation &member) {
-    return isPackedProduct(&member) || isa<MatMulOp>(member);
-  });
-  auto transpose = dyn_cast_or_null<TransposeOp>(root);
-  if (product != kernel.getBody()->end() && isa<MatMulOp>(*product))
-    emitEmptySum(*this, cast<MatMulOp>(*product));
-  else if (product != kernel.getBody()->end())
-    emitProductKernel(*this, &*product);
-  else if (auto concat = dyn_cast_or_null<ConcatOp>(root))
-    emitConcatKernel(*this, concat);
-  else if (auto scatter = dyn_cast_or_null<ScatterOp>(root))
-    emitScatterKernel(*this, scatter);
-  else if (auto cumulate = dyn_cast_or_null<CumulateOp>(root))
-    emitCumulateKernel(*this, cumulate);
-  else if (auto sort = dyn_cast_or_null<ArgsortOp>(root))
-    emitArgsortKernel(*this, sort);
-  else if (!emitReductionKernel(*this) && !(transpose && emitTransposeKernel(*this, transpose)))
-    emitLoopKernel(*this);
+  TypeSwitch<Operation *>(anchorOf(kernel))
+      .Case([&](MatMulOp product) { emitEmptySum(*this, product); })
+      .Case<PackedMatMulOp, PackedConvOp, PackedConvFilterOp>(
+          [&](Operation *product) { emitProductKernel(*this, product); })
+      .Case([&](ConcatOp concat) { emitConcatKernel(*this, concat); })
+      .Case([&](ScatterOp scatter) { emitScatterKernel(*this, scatter); })
+      .Case([&](CumulateOp cumulate) { emitCumulateKernel(*this, cumulate); })
+      .Case([&](ArgsortOp sort) { emitArgsortKernel(*this, sort); })
+      .Default([&](Operation *root) {
+        auto transpose = dyn_cast<TransposeOp>(root);
+        if (!emitReductionKernel(*this) && !(transpose && emitTransposeKernel(*this, transpose)))
+          emitLoopKernel(*this);
+      });
 }
 
 } // namespace doppio::codegen::cuda

@@ -1,5 +1,6 @@
 #include "codegen/cuda/Ptx.h"
 
+#include "codegen/Backend.h"
 #include "ir/Error.h"
 #include "ir/Gpu.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -7,12 +8,10 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "runtime/Embedded.h"
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -71,24 +70,6 @@ static void linkDeviceLibrary(Module &module) {
       function.setLinkage(GlobalValue::InternalLinkage);
 }
 
-/// Unlike a CPU's kernels, these need LLVM's full list: it narrows divisions to 32 bits, and finds
-/// which pointers are shared and which loads are aligned.
-static void optimize(Module &module, TargetMachine &machine) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager calls;
-  ModuleAnalysisManager modules;
-  PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
-  PassBuilder builder(&machine, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(calls);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, calls, modules);
-  builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(module, modules);
-}
-
 Ptx takePtx(mlir::ModuleOp source) {
   std::optional<Gpu> gpu = Gpu::of(source);
   auto found = source.getOps<mlir::gpu::GPUModuleOp>();
@@ -116,10 +97,7 @@ Ptx takePtx(mlir::ModuleOp source) {
 
   SmallString<0> text;
   raw_svector_ostream os(text);
-  legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, os, nullptr, CodeGenFileType::AssemblyFile))
-    fail("LLVM cannot write PTX");
-  passes.run(*module);
+  writeCode(*module, *machine, CodeGenFileType::AssemblyFile, os);
   if (size_t external = text.find(".extern .func"); external != StringRef::npos)
     fail("internal error: a kernel calls a function that nothing defines: {0}",
          text.substr(external).split('\n').first);

@@ -130,6 +130,12 @@ bool emitReductionKernel(KernelEmitter &emitter) {
                   return Values();
                 });
     });
+    // All threads have loaded what is the same along the row, and a result may take its place.
+    if (product(inner) == 1) {
+      OpBuilder::InsertionGuard guard(nest.opBuilder());
+      nest.opBuilder().setInsertionPoint(&nest.opBuilder().getInsertionBlock()->back());
+      task.block.synchronize();
+    }
   };
   emitter.addGrid({{ceilDiv(count, chosen->count())}, chosen->threads, product(shape), body});
   return true;

@@ -22,45 +22,47 @@ static void describe(PackedMatMulOp op, Product &product) {
   };
 }
 
-static void describe(PackedConvOp op, Product &product) {
-  Shape panels = shapeOf(op.getPanels()), result = shapeOf(op);
+/// What a convolution and its filter's gradient share: the batch is the groups, the rows are all
+/// axes of the result but the last, and the columns are one group's filters.
+static void describeGroups(Product &product) {
+  Shape panels = shapeOf(product.panels), result = shapeOf(product.result);
   product.batch = {panels.front()};
   product.rows.assign(result.begin(), result.end() - 1);
   product.sum.assign(panels.begin() + 2, panels.end() - 1);
-  Size channels = product.sum.back(), filters = floorDiv(result.back(), panels.front());
-  product.columns = filters;
+  product.columns = floorDiv(result.back(), panels.front());
+  product.resultIndex = [filters = product.columns](Index group, Index row, const Size &filter) {
+    return joined(row, group.front() * filters + filter, {});
+  };
+}
+
+/// The element of the input that meets `pixel` of the output. `tap` ends in one of a group's
+/// `channels`.
+static Shape inputIndex(auto op, const Size &channels, Index group, Index pixel, Index tap) {
+  Shape index = joined(pixel, group.front() * channels + tap.back(), {});
+  for (auto [axis, stride, dilation] : llvm::enumerate(op.getStrides(), op.getDilations()))
+    index[axis + 1] = pixel[axis + 1] * stride + tap[axis] * dilation;
+  return index;
+}
+
+/// The rows are the pixels, and the sum runs over the filter's taps and channels.
+static void describe(PackedConvOp op, Product &product) {
+  describeGroups(product);
+  Size channels = product.sum.back();
   product.interleavesBatch = true;
-  product.rowFootprint = channels * panels.front();
+  product.rowFootprint = channels * product.batch.front();
   for (auto [taps, stride] : llvm::zip(product.sum, op.getStrides()))
     product.rowFootprint *= min(taps, stride);
-  product.lhsIndex = [op, channels](Index group, Index pixel, Index sum) mutable {
-    Shape index = joined(pixel, group.front() * channels + sum.back(), {});
-    for (auto [axis, stride, dilation] : llvm::enumerate(op.getStrides(), op.getDilations()))
-      index[axis + 1] = pixel[axis + 1] * stride + sum[axis] * dilation;
-    return index;
-  };
-  product.resultIndex = [filters](Index group, Index pixel, const Size &filter) {
-    return joined(pixel, group.front() * filters + filter, {});
+  product.lhsIndex = [op, channels](Index group, Index pixel, Index tap) {
+    return inputIndex(op, channels, group, pixel, tap);
   };
 }
 
 /// The rows are the filter's taps and channels, and the sum runs over the pixels.
 static void describe(PackedConvFilterOp op, Product &product) {
-  Shape panels = shapeOf(op.getPanels()), filter = shapeOf(op);
-  product.batch = {panels.front()};
-  product.rows.assign(filter.begin(), filter.end() - 1);
-  product.sum.assign(panels.begin() + 2, panels.end() - 1);
-  Size channels = product.rows.back(), filters = floorDiv(filter.back(), panels.front());
-  product.columns = filters;
+  describeGroups(product);
   product.rowFootprint = doppio::product(product.sum);
-  product.lhsIndex = [op, channels](Index group, Index row, Index pixel) mutable {
-    Shape index = joined(pixel, group.front() * channels + row.back(), {});
-    for (auto [axis, stride, dilation] : llvm::enumerate(op.getStrides(), op.getDilations()))
-      index[axis + 1] = pixel[axis + 1] * stride + row[axis] * dilation;
-    return index;
-  };
-  product.resultIndex = [filters](Index group, Index row, const Size &column) {
-    return joined(row, group.front() * filters + column, {});
+  product.lhsIndex = [op, channels = product.rows.back()](Index group, Index tap, Index pixel) {
+    return inputIndex(op, channels, group, pixel, tap);
   };
 }
 

@@ -1,6 +1,7 @@
 // Branches and loops. Each region is a function of its own, and values pass through memory.
 
 #include "codegen/host/RunEmitter.h"
+#include "ir/Locations.h"
 #include "ir/Storage.h"
 #include "ir/Symbols.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -71,6 +72,16 @@ void RunEmitter::emitIf(Sequence &sequence, IfOp op) {
   sequence.endPart(loadPointer(nest, message, 0));
 }
 
+/// Runs `body`, unless the call has been cancelled.
+static Value callUnlessCancelled(Functions &functions, Part &part, func::FuncOp body) {
+  Nest &nest = *part.nest;
+  Value message = functions.callRuntime(nest, "doppio_rt_start_turn", part.field(kCall),
+                                        pointerType(nest.context()));
+  return nest.choose(
+      nest.create<LLVM::ICmpOp>(LLVM::ICmpPredicate::eq, message, part.null()), message.getType(),
+      [&] { return part.call(body); }, [&] { return message; });
+}
+
 void RunEmitter::emitTurns(Sequence &sequence, LoopOp op) {
   func::FuncOp body = emitBlock(*op.getBody());
   Part &part = sequence.part();
@@ -91,7 +102,9 @@ void RunEmitter::emitTurns(Sequence &sequence, LoopOp op) {
     Value done = nest.create<arith::AddIOp>(state[0], nest.integer(1));
     setSymbol(part, op.getTurn(),
               op.getReversed() ? nest.create<arith::SubIOp>(count, done) : state[0]);
-    return Values{done, part.call(body)};
+    // A parallel loop ends as surely as a kernel, and state may be written before it.
+    return Values{done, parallelLoopAround(op) ? part.call(body)
+                                               : callUnlessCancelled(functions, part, body)};
   });
   if (op.getTrips())
     setSymbol(part, *op.getTrips(), last[0]);
@@ -134,6 +147,13 @@ void RunEmitter::emitLoop(Sequence &sequence, LoopOp op) {
   }
   bindAll(sequence, first);
   emitTurns(sequence, op);
+  // The largest size stands for any larger count, and for none, so the loop has not really ended.
+  if (boundsOf(op.getTurnsRun()).high >= Size::kMaxSymbol && !parallelLoopAround(op))
+    sequence.failUnless(withNode(op.getLoc(), "the loop has reached the limit of 2147483647 turns"),
+                        [&](Part &part) {
+                          return part.nest->compare(Predicate::Lt, op.getTurnsRun(),
+                                                    Size::kMaxSymbol);
+                        });
   bindAll(sequence, last);
 }
 

@@ -26,8 +26,12 @@ Functions::Functions(func::FuncOp entry)
 func::FuncOp Functions::add(const Twine &name, TypeRange arguments, TypeRange results,
                             Location location) {
   MLIRContext *context = module.getContext();
+  // The table would try each suffix from the first.
+  std::string unique = name.str();
+  if (int earlier = uses[unique]++)
+    unique += "_" + std::to_string(earlier - 1);
   auto function =
-      func::FuncOp::create(location, name.str(), FunctionType::get(context, arguments, results));
+      func::FuncOp::create(location, unique, FunctionType::get(context, arguments, results));
   function.setPrivate();
   function->setAttr("llvm.linkage", LLVM::LinkageAttr::get(context, LLVM::Linkage::Internal));
   function.addEntryBlock();

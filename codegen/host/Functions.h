@@ -42,6 +42,7 @@ private:
   mlir::SymbolTable table;
   llvm::SmallVector<std::string> symbolNames;
   llvm::StringMap<int64_t> cells;
+  llvm::StringMap<int> uses;
   llvm::StringMap<mlir::LLVM::GlobalOp> texts;
 };
 

@@ -5,6 +5,7 @@
 #include "ir/Denormals.h"
 #include "ir/Error.h"
 #include "ir/Tiling.h"
+#include "runtime/include/doppio.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 
@@ -58,10 +59,10 @@ private:
 
 int64_t typeCode(Element element) {
   if (element == Element::Bool)
-    return 6;
+    return DOPPIO_BOOL;
   if (element == Element::BF16)
-    return 4;
-  return isFloat(element) ? 2 : isUnsigned(element);
+    return DOPPIO_BFLOAT;
+  return isFloat(element) ? DOPPIO_FLOAT : isUnsigned(element) ? DOPPIO_UINT : DOPPIO_INT;
 }
 
 void Tables::appendTensor(Fields &fields, StringRef name, mlir::Type type,

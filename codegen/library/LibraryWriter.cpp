@@ -49,7 +49,7 @@ SmallString<0> LibraryWriter::compileCommonData() {
   return objectOf(module, variants.front());
 }
 
-void LibraryWriter::finish(function_ref<void(StringRef, double)> progress) {
+void LibraryWriter::finish(raw_ostream &os, function_ref<void(StringRef, double)> progress) {
   constexpr double kBeforeLinking = 0.9;
   weights.layOut();
   SmallVector<SmallString<0>> objects;
@@ -61,11 +61,12 @@ void LibraryWriter::finish(function_ref<void(StringRef, double)> progress) {
   progress("link", kBeforeLinking);
   objects.push_back(compileCommonData());
   mlir::ModuleOp first = variants.front();
-  LinkInputs inputs{Triple(targetOf(first).getTriple()), isForGpu(first), objects, weights};
+  LinkInputs inputs{Triple(targetOf(first).getTriple()), isForGpu(first), objects, weights,
+                    scratchFolder};
   if (linkage == Linkage::Static)
-    linkStatic(inputs, name, path);
+    linkStatic(inputs, name, os);
   else
-    linkShared(inputs, path);
+    linkShared(inputs, os);
 }
 
 } // namespace doppio::codegen

@@ -8,8 +8,6 @@
 #include "llvm/ObjCopy/ObjCopy.h"
 #include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 #include <deque>
 
@@ -39,16 +37,6 @@ static std::span<const runtime::File> runtimeFilesFor(const LinkInputs &inputs) 
   return files;
 }
 
-/// lld cannot write to a path with a '%', which it replaces in the name of its temporary file.
-static SmallString<128> placeForLinker(StringRef neighbour) {
-  SmallString<128> place(neighbour);
-  if (sys::fs::make_absolute(place) || place.str().contains('%')) {
-    sys::path::system_temp_directory(/*erasedOnReboot=*/true, place);
-    sys::path::append(place, "doppio");
-  }
-  return place;
-}
-
 namespace {
 /// lld resets every flag of the process that it finds. While this lives, it finds none.
 class HiddenFlags {
@@ -71,31 +59,30 @@ private:
 };
 } // namespace
 
-/// `contents` are those of the input files, which go beside `neighbour`.
-static std::unique_ptr<MemoryBuffer> runLinker(ArrayRef<const char *> flags,
-                                               ArrayRef<StringRef> contents, StringRef neighbour) {
-  ScratchPath output(placeForLinker(neighbour));
-  std::vector<const char *> arguments = {"ld.lld", "--threads=1", "-o", output.path().c_str()};
+/// `contents` are those of the input files. lld prints its output, since a file of its own would
+/// have a name, and be written through a mapping, where a full disk is a SIGBUS.
+static std::string runLinker(ArrayRef<const char *> flags, ArrayRef<StringRef> contents,
+                             StringRef scratchFolder) {
+  std::vector<const char *> arguments = {"ld.lld", "--threads=1", "-o", "-"};
   append_range(arguments, flags);
-  std::deque<ScratchPath> files;
+  std::deque<ScratchFile> files;
+  std::deque<std::string> paths;
   for (StringRef content : contents) {
-    arguments.push_back(files.emplace_back(neighbour).path().c_str());
-    writeFile(arguments.back(), [&](raw_ostream &os) { os << content; });
+    files.emplace_back(scratchFolder).append([&](raw_ostream &os) { os << content; });
+    arguments.push_back(paths.emplace_back(files.back().path()).c_str());
   }
-  // lld writes through a mapping, where a full disk is a SIGBUS. It writes no more than it reads.
-  ScratchFile(output.path()).append([&](raw_ostream &os) {
-    for (StringRef content : contents)
-      os << content;
-  });
   HiddenFlags hidden;
   std::string messages;
   raw_string_ostream log(messages);
-  if (lld::lldMain(arguments, log, log, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
-    fail("linking failed: {0}", StringRef(messages).trim());
-  return output.read();
+  ScratchFile output(scratchFolder);
+  output.capture([&] {
+    if (lld::lldMain(arguments, log, log, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+      fail("linking failed: {0}", StringRef(messages).trim());
+  });
+  return output.read()->getBuffer().str();
 }
 
-void linkShared(const LinkInputs &inputs, StringRef path) {
+void linkShared(const LinkInputs &inputs, raw_ostream &os) {
   SmallVector<StringRef> contents(inputs.objects);
   for (const runtime::File &file : runtimeFilesFor(inputs))
     contents.push_back(file.bytes);
@@ -109,12 +96,7 @@ void linkShared(const LinkInputs &inputs, StringRef path) {
     contents.push_back(script);
     flags.push_back("--fix-cortex-a53-843419");
   }
-  std::unique_ptr<MemoryBuffer> library = runLinker(flags, contents, path);
-  writeFile(path,
-            [&](raw_ostream &os) { writeWithWeights(library->getBuffer(), inputs.weights, os); });
-  // As a linker's output is, where the file system allows it.
-  std::ignore =
-      sys::fs::setPermissions(path, sys::fs::perms(sys::fs::all_all & ~sys::fs::getUmask()));
+  writeWithWeights(runLinker(flags, contents, inputs.scratchFolder), inputs.weights, os);
 }
 
 static SmallString<0> withOneGlobal(MemoryBufferRef object, StringRef symbol) {
@@ -133,23 +115,21 @@ static SmallString<0> withOneGlobal(MemoryBufferRef object, StringRef symbol) {
   return result;
 }
 
-void linkStatic(const LinkInputs &inputs, StringRef name, StringRef path) {
+void linkStatic(const LinkInputs &inputs, StringRef name, raw_ostream &os) {
   SmallVector<StringRef> contents(inputs.objects);
   contents.push_back(runtimeFilesFor(inputs).front().bytes);
-  SmallString<0> object =
-      withOneGlobal(*runLinker({"--relocatable"}, contents, path), (name + "_model").str());
-  ScratchFile whole(path);
-  whole.append([&](raw_ostream &os) { writeWithWeights(object, inputs.weights, os); });
+  std::string linked = runLinker({"--relocatable"}, contents, inputs.scratchFolder);
+  SmallString<0> object = withOneGlobal({linked, name}, (name + "_model").str());
+  ScratchFile whole(inputs.scratchFolder);
+  whole.append([&](raw_ostream &file) { writeWithWeights(object, inputs.weights, file); });
 
   std::string memberName = (name + ".o").str();
   NewArchiveMember member;
   member.Buf = whole.read();
   member.MemberName = memberName;
-  writeFile(path, [&](raw_ostream &os) {
-    requireSuccess(writeArchiveToStream(os, member, SymtabWritingMode::NormalSymtab,
-                                        object::Archive::K_GNU, /*Deterministic=*/true,
-                                        /*Thin=*/false));
-  });
+  requireSuccess(writeArchiveToStream(os, member, SymtabWritingMode::NormalSymtab,
+                                      object::Archive::K_GNU, /*Deterministic=*/true,
+                                      /*Thin=*/false));
 }
 
 } // namespace doppio::codegen

@@ -1,14 +1,13 @@
 #include "codegen/library/MachineCode.h"
 
+#include "codegen/Backend.h"
 #include "codegen/cpu/Target.h"
 #include "ir/Error.h"
 #include "ir/Gpu.h"
 #include "ir/Tiling.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -16,12 +15,6 @@
 using namespace llvm;
 
 namespace doppio::codegen {
-
-/// The kernels come vectorised, unrolled and hoisted. LLVM's own lists would take three times as
-/// long, and gain nothing.
-static constexpr StringLiteral kPasses =
-    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(loop-rotate,licm),instsimplify,simplifycfg)";
 
 /// AArch64's scheduler hoists the loads of a full tile until its accumulators spill. LLVM's only
 /// switch for it holds for the whole process, and can be set once.
@@ -56,22 +49,6 @@ static std::unique_ptr<TargetMachine> makeMachine(net::CpuAttr cpu) {
                                   Reloc::PIC_, std::nullopt, CodeGenOptLevel::Default));
 }
 
-static void optimize(Module &module, TargetMachine &machine) {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager calls;
-  ModuleAnalysisManager modules;
-  PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(calls);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, calls, modules);
-  ModulePassManager passes;
-  cantFail(builder.parsePassPipeline(passes, kPasses));
-  passes.run(module, modules);
-}
-
 std::unique_ptr<Module> translateToLlvm(mlir::ModuleOp source, const Manifest &manifest,
                                         StringRef name, Variant variant, LLVMContext &context) {
   std::optional<Ptx> ptx = isForGpu(source) ? std::optional(takePtx(source)) : std::nullopt;
@@ -102,12 +79,10 @@ void writeMachineCode(Module &module, net::CpuAttr cpu, CodeFormat format, raw_p
 
   if (format == CodeFormat::LlvmIr)
     return module.print(os, nullptr);
-  legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, os, nullptr,
-                                   format == CodeFormat::Object ? CodeGenFileType::ObjectFile
-                                                                : CodeGenFileType::AssemblyFile))
-    fail("LLVM cannot write code for '{0}'", cpu.getTriple());
-  passes.run(module);
+  writeCode(module, *machine,
+            format == CodeFormat::Object ? CodeGenFileType::ObjectFile
+                                         : CodeGenFileType::AssemblyFile,
+            os);
 }
 
 void writeMachineCode(mlir::ModuleOp source, StringRef name, CodeFormat format,

@@ -2,23 +2,17 @@
 
 #include "ir/Error.h"
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
-#include "llvm/Support/Signals.h"
+#include "llvm/Support/Error.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 using namespace llvm;
 
 namespace doppio::codegen {
 
-/// The file's own name would mean nothing to the user.
-static void requireSuccess(std::error_code error, StringRef action, StringRef path) {
-  StringRef folder = sys::path::parent_path(path);
-  if (error)
-    fail("cannot {0} a temporary file in '{1}': {2}", action, folder.empty() ? "." : folder,
-         error.message());
-}
-
-static void writeTo(raw_fd_ostream &os, StringRef path, FileWriter write) {
+std::error_code writeTo(int descriptor, FileWriter write) {
+  raw_fd_ostream os(descriptor, /*shouldClose=*/false);
   // A stream that dies with an error ends the process.
   scope_exit forget([&] {
     os.flush();
@@ -26,73 +20,58 @@ static void writeTo(raw_fd_ostream &os, StringRef path, FileWriter write) {
   });
   write(os);
   os.flush();
-  requireSuccess(os.error(), "write", path);
+  return os.error();
 }
 
-void writeFile(StringRef path, FileWriter write) {
-  std::error_code error;
-  raw_fd_ostream os(path, error);
-  requireSuccess(error, "write", path);
-  writeTo(os, path, write);
-  // A network's file system may tell only now.
-  os.close();
-  error = os.error();
-  os.clear_error();
-  requireSuccess(error, "write", path);
+void ScratchFile::requireSuccess(std::error_code error, StringRef action) const {
+  if (error)
+    fail("cannot {0} a temporary file in '{1}': {2}", action, folder, error.message());
 }
 
-// LLVM's createUniqueFile would also replace each '%' of `path`.
-ErrorOr<std::string> createFileBeside(StringRef path) {
-  std::error_code error;
-  do {
-    SmallString<16> ending;
-    sys::fs::createUniquePath(".%%%%%%.tmp", ending, /*MakeAbsolute=*/false);
-    std::string name = (path + ending).str();
-    raw_fd_ostream file(name, error, sys::fs::CD_CreateNew);
-    if (!error)
-      return name;
-  } while (error == std::errc::file_exists);
-  return error;
+ScratchFile::ScratchFile(StringRef folder)
+    : folder(folder),
+      descriptor(open(this->folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
+  if (descriptor >= 0)
+    return;
+  // Some file systems give every new file a name.
+  std::string name = this->folder + "/.doppio-XXXXXX";
+  descriptor = mkostemp(name.data(), O_CLOEXEC);
+  if (descriptor < 0)
+    requireSuccess(errnoAsErrorCode(), "make");
+  unlink(name.c_str());
 }
 
-ScratchPath::ScratchPath(StringRef neighbour) {
-  SmallString<128> absolute(neighbour);
-  requireSuccess(sys::fs::make_absolute(absolute), "make", neighbour);
-  ErrorOr<std::string> made = createFileBeside(absolute);
-  requireSuccess(made.getError(), "make", absolute);
-  name = *made;
-  sys::RemoveFileOnSignal(name);
-}
-
-ScratchPath::~ScratchPath() {
-  std::ignore = sys::fs::remove(name);
-  sys::DontRemoveFileOnSignal(name);
-}
-
-std::unique_ptr<MemoryBuffer> ScratchPath::read() const {
-  auto content = MemoryBuffer::getFile(name, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  requireSuccess(content.getError(), "read", name);
-  return std::move(*content);
-}
-
-ScratchFile::ScratchFile(StringRef neighbour) : neighbour(neighbour) {
-  ScratchPath named(neighbour);
-  requireSuccess(sys::fs::openFileForReadWrite(named.path(), descriptor, sys::fs::CD_OpenAlways,
-                                               sys::fs::OF_None),
-                 "make", neighbour);
-}
-
-ScratchFile::~ScratchFile() { std::ignore = sys::fs::closeFile(descriptor); }
+ScratchFile::~ScratchFile() { close(descriptor); }
 
 void ScratchFile::append(FileWriter write) {
-  raw_fd_ostream os(descriptor, /*shouldClose=*/false);
-  writeTo(os, neighbour, write);
-  size = static_cast<int64_t>(os.tell());
+  requireSuccess(writeTo(descriptor, write), "write");
+  size = lseek(descriptor, 0, SEEK_CUR);
+  // A network's file system tells of a full disk no sooner than at a close.
+  if (close(dup(descriptor)) != 0)
+    requireSuccess(errnoAsErrorCode(), "write");
+}
+
+void ScratchFile::capture(function_ref<void()> print) {
+  outs().flush();
+  int original = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (original < 0)
+    requireSuccess(errnoAsErrorCode(), "write");
+  scope_exit restore([&] {
+    outs().clear_error();
+    dup2(original, STDOUT_FILENO);
+    close(original);
+  });
+  append([&](raw_ostream &) {
+    dup2(descriptor, STDOUT_FILENO);
+    print();
+    outs().flush();
+    requireSuccess(outs().error(), "write");
+  });
 }
 
 std::unique_ptr<MemoryBuffer> ScratchFile::read(int64_t offset, int64_t bytes) const {
-  auto content = MemoryBuffer::getOpenFileSlice(descriptor, neighbour, bytes, offset);
-  requireSuccess(content.getError(), "read", neighbour);
+  auto content = MemoryBuffer::getOpenFileSlice(descriptor, folder, bytes, offset);
+  requireSuccess(content.getError(), "read");
   return std::move(*content);
 }
 

@@ -14,7 +14,7 @@ namespace doppio::codegen {
 /// moves.
 class WeightPool {
 public:
-  explicit WeightPool(llvm::StringRef neighbour) : file(neighbour) {}
+  explicit WeightPool(llvm::StringRef scratchFolder) : file(scratchFolder) {}
 
   /// Takes the weights of the next variant, and frees them in its module.
   void add(const Manifest &manifest);

@@ -9,6 +9,9 @@ namespace doppio::frontend::caffe2 {
 /// The shape that a fill makes: its argument `shape`, or else that of its first input, or with
 /// `input_as_shape` that input's values; then `extra_shape`.
 inline Shape readFillShape(const Node &node) {
+  for (llvm::StringRef name : {"shape", "extra_shape"})
+    if (llvm::any_of(node.integers(name), [](int64_t size) { return size < 0; }))
+      node.refuse(name, "it has a negative size");
   if (!node.hasInput(0))
     return toShape(node.integers("shape"));
   if (!node.integers("shape").empty())

@@ -6,20 +6,24 @@
 #include "frontend/caffe2/Interface.h"
 #include "frontend/caffe2/Operators.h"
 #include "frontend/caffe2/Registry.h"
+#include "ir/Allowance.h"
 
 using namespace llvm;
 
 namespace doppio::frontend::caffe2 {
 
-Names tryOperators(ArrayRef<LiveOperator> operators, Phase phase, Names missing, Scope &scope,
-                   Refusals &refusals) {
+/// Imports those of `operators` that it can. The blobs that are `missing` have no values, at the
+/// start and at the end. An init net that runs as if on each call draws no numbers.
+static void tryOperators(ArrayRef<LiveOperator> operators, Names &missing, Scope &scope,
+                         Refusals &refusals) {
   auto ignore = [](StringRef) {};
-  Context context{.phase = phase, .warn = ignore};
+  Context context{.phase = Phase::EachCall, .warn = ignore};
   auto imports = [&](const LiveOperator &live, const Dataflow &flow) {
     const Operator &op = *live.op;
     if (!Registry::get().find(op.type))
       return false;
-    if (any_of(flow.readOnEntry, [&](StringRef name) { return missing.contains(name); })) {
+    if (Allowance::of(scope.builder().context()).isOverdrawn() ||
+        any_of(flow.readOnEntry, [&](StringRef name) { return missing.contains(name); })) {
       refusals.untried += op.type != kVariableType;
       return false;
     }
@@ -36,22 +40,41 @@ Names tryOperators(ArrayRef<LiveOperator> operators, Phase phase, Names missing,
       missing.set_subtract(flow.alwaysWritten);
     else
       missing.insert_range(flow.written);
-  return missing;
+}
+
+void tryInit(ArrayRef<LiveOperator> operators, int64_t storedBytes,
+             function_ref<void(StringRef, const std::optional<TensorSpec> &)> visit) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  Allowance::of(&context).cover(storedBytes);
+  EntryBuilder entry(context);
+  Scope scope(entry.builder());
+  Refusals refusals;
+  Names failed;
+  for (const LiveOperator &live : operators) {
+    tryOperators(live, failed, scope, refusals);
+    for (StringRef name : live.wanted)
+      if (failed.contains(name))
+        visit(name, std::nullopt);
+      else if (const auto *array = std::get_if<Array>(scope.find(name)))
+        visit(name, TensorSpec{array->element(), toShape(array->shape())});
+      else if (const auto *tensor = std::get_if<Tensor>(scope.find(name)))
+        visit(name, tensor->spec());
+  }
 }
 
 Refusals findRefusals(ModelFiles files, const ImportOptions &options) {
-  auto [net, init] = parseNets(std::move(files), options);
+  auto [net, init, storedBytes] = parseNets(std::move(files), options);
   Interface interface(net, init, options);
   Names fromInit = interface.weights;
   fromInit.insert_range(interface.state);
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  Allowance::of(&context).cover(storedBytes);
   EntryBuilder entry(context);
   Scope initScope(entry.builder()), scope(entry.builder());
   Refusals refusals;
-  Names unfilled =
-      tryOperators(LivePart(init, fromInit).operators, Phase::Init, {}, initScope, refusals);
-  Names missing;
+  Names unfilled, missing;
+  tryOperators(LivePart(init, fromInit).operators, unfilled, initScope, refusals);
   for (StringRef name : fromInit)
     if (const Blob *blob = initScope.find(name); blob && !unfilled.contains(name))
       scope.write(name, *blob);
@@ -62,7 +85,7 @@ Refusals findRefusals(ModelFiles files, const ImportOptions &options) {
       scope.write(name, entry.addInput(name, *type));
     else
       missing.insert(name);
-  tryOperators(interface.operators, Phase::EachCall, missing, scope, refusals);
+  tryOperators(interface.operators, missing, scope, refusals);
   return refusals;
 }
 

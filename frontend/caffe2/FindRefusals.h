@@ -7,10 +7,10 @@
 
 namespace doppio::frontend::caffe2 {
 
-/// Imports those of `operators` that it can. Returns the blobs that are left without their values,
-/// which `missing` are at the start.
-Names tryOperators(llvm::ArrayRef<LiveOperator> operators, Phase phase, Names missing, Scope &scope,
-                   Refusals &refusals);
+/// Imports what it can of an init net, but draws no numbers. `visit` hears of each tensor that an
+/// operator writes, without a type if that has failed.
+void tryInit(llvm::ArrayRef<LiveOperator> operators, int64_t storedBytes,
+             llvm::function_ref<void(llvm::StringRef, const std::optional<TensorSpec> &)> visit);
 
 /// Throws ModelError.
 Refusals findRefusals(ModelFiles files, const ImportOptions &options);

@@ -3,8 +3,11 @@
 #include "frontend/EntryBuilder.h"
 #include "frontend/Files.h"
 #include "frontend/caffe2/Differentiation.h"
+#include "frontend/caffe2/FindRefusals.h"
 #include "frontend/caffe2/Interface.h"
 #include "frontend/caffe2/Operators.h"
+#include "ir/Allowance.h"
+#include "ir/Limits.h"
 
 using namespace llvm;
 
@@ -12,10 +15,27 @@ namespace doppio::frontend::caffe2 {
 
 Nets parseNets(ModelFiles files, const ImportOptions &options) {
   auto parse = files.format == Format::Caffe2Plan ? parsePlan : parseNet;
-  Nets nets{parse(std::exchange(files.model, nullptr)->getBuffer())};
+  size_t bytes = files.model->getBufferSize() + (files.init ? files.init->getBufferSize() : 0);
+  Nets nets{.net = parse(std::exchange(files.model, nullptr)->getBuffer(), options.warn),
+            .storedBytes = static_cast<int64_t>(bytes)};
+  std::string subject = "--init " + options.init;
+  auto warn = [&](StringRef message) { options.warn((subject + ": " + message).str()); };
   if (files.init)
-    about("--init " + options.init, [&] { nets.init = parseNet(files.init->getBuffer()); });
+    about(subject, [&] { nets.init = parseNet(files.init->getBuffer(), warn); });
   return nets;
+}
+
+/// A small init net may rightly fill large weights, which then count as partly stored. Throws,
+/// before any is filled, if there is no room for them.
+static int64_t creditForFills(ArrayRef<LiveOperator> operators, int64_t storedBytes) {
+  constexpr double kFilledPerStoredByte = 8;
+  double bytes = 0;
+  tryInit(operators, storedBytes, [&](StringRef, const std::optional<TensorSpec> &spec) {
+    bytes += spec && isStatic(spec->shape) ? spec->bytes().estimate() : 0;
+  });
+  // What the files hold is in memory already.
+  requireRoom(std::max(bytes - static_cast<double>(storedBytes), 0.0), "the blobs that it fills");
+  return static_cast<int64_t>(bytes / kFilledPerStoredByte);
 }
 
 /// Binds a blob of `scope` to what the init net has left in it.
@@ -66,7 +86,7 @@ static void addResults(const Interface &interface, Scope &scope, EntryBuilder &e
 
 mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context, ModelFiles files,
                                               const ImportOptions &options) {
-  auto [net, init] = parseNets(std::move(files), options);
+  auto [net, init, storedBytes] = parseNets(std::move(files), options);
   Interface interface(net, init, options);
   Names fromInit = interface.weights;
   fromInit.insert_range(interface.state);
@@ -79,6 +99,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context, ModelF
   for (const Interface::Input &input : interface.inputs)
     scope.write(input.name, entry.addInput(input.name, *input.type));
   about("--init " + options.init, [&] {
+    Allowance::of(&context).cover(storedBytes + creditForFills(liveInit.operators, storedBytes));
     Context once{.phase = Phase::Init, .warn = options.warn};
     for (const LiveOperator &op : liveInit.operators)
       importOperator(op, initScope, once);

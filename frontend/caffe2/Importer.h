@@ -9,6 +9,8 @@ namespace doppio::frontend::caffe2 {
 struct Nets {
   /// `init` is empty without `--init`.
   Net net, init;
+  /// Of both files.
+  int64_t storedBytes = 0;
 };
 
 /// Unmaps each file once it is read, so that the weights are in memory once.

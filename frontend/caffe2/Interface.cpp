@@ -101,6 +101,53 @@ static void warnOfAliases(const Net &net, const ImportOptions &options) {
   }
 }
 
+static bool fillsOneElement(const Operator &op) {
+  const Argument *shape = op.argument("shape");
+  return op.outputs.size() == 1 && shape &&
+         all_of(shape->integers, [](int64_t size) { return size == 1; });
+}
+
+static bool fillsZero(const Operator &op) {
+  const Argument *value = op.argument("value"), *values = op.argument("values");
+  return fillsOneElement(op) &&
+         (op.type == "ConstantFill" ? !value || value->real == 0.0f
+                                    : values && values->reals && values->reals->getFloat(0) == 0);
+}
+
+/// Model zoos' init nets end by filling each input with one zero. If `inputs` has such a blob,
+/// these are the others that are filled beside it, and in the same way.
+static Names placeholdersLike(ArrayRef<Interface::Input> inputs, const Net &init) {
+  Names placeholders;
+  for (const Operator &op : llvm::reverse(init.operators)) {
+    const Operator &last = init.operators.back();
+    if (!fillsZero(op) || op.type != last.type ||
+        op.argument("shape")->integers != last.argument("shape")->integers)
+      break;
+    placeholders.insert(op.outputs.front());
+  }
+  bool hasInput = false;
+  for (const Interface::Input &input : inputs)
+    hasInput |= placeholders.remove(input.name);
+  return hasInput ? placeholders : Names();
+}
+
+static void warnOfPlaceholders(const Interface &interface, const Net &init, const Names &external,
+                               const ImportOptions &options) {
+  auto warn = [&](const Twine &problem) {
+    options.warn((problem + "; if that is an input, give its type with --input").str());
+  };
+  for (StringRef name : placeholdersLike(interface.inputs, init))
+    if (interface.weights.contains(name))
+      warn("'" + name + "' is a weight, because the init net fills it with a zero");
+  if (!interface.inputs.empty() || interface.weights.empty() || external.empty())
+    return;
+  // The first operator may overwrite its input, which then looks like state.
+  StringRef first = external.front();
+  if (interface.state.empty() ? interface.weights.contains(first)
+                              : interface.state.size() == 1 && interface.state.front() == first)
+    warn("the library has no inputs, because the init net also fills '" + first + "'");
+}
+
 /// A gradient is taken at one value, which all its readers must see: none may be in a subnet of the
 /// operator that writes it.
 static const Operator *lastWriterOfVariable(StringRef name, ArrayRef<LiveOperator> operators) {
@@ -187,12 +234,7 @@ Interface::Interface(const Net &net, const Net &init, const ImportOptions &optio
   }
 
   warnOfAliases(net, options);
-  // Model zoos' init nets fill the input with a placeholder.
-  if (inputs.empty() && state.empty() && !external.empty() && weights.contains(external.front()))
-    options.warn(formatv("the library has no inputs, because the init net also fills '{0}'; if "
-                         "that is an input, give its type with --input",
-                         external.front())
-                     .str());
+  warnOfPlaceholders(*this, init, external, options);
 }
 
 void Interface::requireTypes(const ImportOptions &options) const {
@@ -201,6 +243,10 @@ void Interface::requireTypes(const ImportOptions &options) const {
     return;
   if (options.workspace != Workspace::None)
     fail("the net reads the blob '{0}', which the workspace does not hold", unknown[0].name);
+  if (!options.init.empty() && weights.empty() && state.empty() && unknown.size() > 1)
+    fail("--init {0} fills none of the blobs that the net reads, such as '{1}' and '{2}'; give the "
+         "init net that belongs to it, and the type of each input with --input",
+         options.init, unknown[0].name, unknown[1].name);
   if (!options.init.empty() || unknown.size() == 1)
     InputTypes::failUnknown(unknown[0].name);
   std::string others = unknown.size() > 2 ? formatv(" and {0} more", unknown.size() - 2).str() : "";

@@ -1,53 +1,20 @@
 #include "frontend/caffe2/Net.h"
 
 #include "frontend/Files.h"
+#include "frontend/caffe2/Cost.h"
+#include "frontend/caffe2/Decoding.h"
 #include "frontend/caffe2/Differentiation.h"
 #include "frontend/caffe2/Wire.pb.h"
+#include "ir/Allowance.h"
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/SaveAndRestore.h"
-
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/text_format.h>
 
 using namespace llvm;
 namespace protobuf = google::protobuf;
 
 namespace doppio::frontend::caffe2 {
-
-namespace {
-struct FirstError : protobuf::io::ErrorCollector {
-  void AddError(int line, protobuf::io::ColumnNumber column, const std::string &text) override {
-    if (message.empty())
-      message = formatv("line {0}, column {1}: {2}", line + 1, column + 1, text);
-  }
-  std::string message;
-};
-} // namespace
-
-/// The parser recurses, and by default without a limit.
-static constexpr int kMaxTextNesting = 100;
-
-static void parseText(StringRef text, protobuf::Message &message, StringRef kind) {
-  protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
-  FirstError error;
-  protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&error);
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxTextNesting);
-  if (!parser.Parse(&stream, &message))
-    fail("the text is not a well-formed Caffe2 {0}: {1}", kind, error.message);
-}
-
-static void parse(StringRef content, protobuf::Message &message, StringRef kind) {
-  if (content.size() > INT32_MAX)
-    fail("the file is larger than 2 GB, which a Caffe2 {0} cannot be", kind);
-  if (std::optional<StringRef> text = asText(content))
-    parseText(*text, message, kind);
-  else if (!message.ParseFromArray(content.data(), static_cast<int>(content.size())))
-    fail("the file is not a well-formed Caffe2 {0}; it may be truncated or damaged", kind);
-}
 
 const Argument *Operator::argument(StringRef name) const {
   auto found = find_if(arguments, [&](const Argument &each) { return each.name == name; });
@@ -57,6 +24,16 @@ const Argument *Operator::argument(StringRef name) const {
 const Net *Operator::subnet(StringRef name) const {
   const Argument *found = argument(name);
   return found && found->nets.size() == 1 ? &found->nets.front() : nullptr;
+}
+
+/// As in Caffe2, an argument may be repeated with the same value.
+static void checkArgumentNames(const wire::Operator &op, StringRef name) {
+  SmallDenseMap<StringRef, const wire::Argument *> seen;
+  for (const wire::Argument &argument : op.arg())
+    if (auto [first, isNew] = seen.try_emplace(argument.name(), &argument);
+        !isNew && first->second->SerializeAsString() != argument.SerializeAsString())
+      fail("node '{0}' ({1}): two arguments are named '{2}', and differ", name, op.type(),
+           argument.name());
 }
 
 static Array takeFloats(protobuf::RepeatedField<float> &field) {
@@ -70,12 +47,12 @@ static std::vector<std::string> takeTexts(protobuf::RepeatedPtrField<std::string
   return {std::make_move_iterator(field.begin()), std::make_move_iterator(field.end())};
 }
 
-static Net takeNet(wire::Net &from, int depth = 0);
+static Net takeNet(wire::Net &from, Warn warn, int depth = 0);
 
-static Argument takeArgument(wire::Argument &from, int depth) {
+static Argument takeArgument(wire::Argument &from, Warn warn, int depth) {
   // Old nets hold their step as text.
   if (from.name() == "step_net" && from.has_s() && !from.has_n())
-    about("the argument 'step_net'", [&] { parseText(from.s(), *from.mutable_n(), "net"); });
+    about("the argument 'step_net'", [&] { decodeText(from.s(), *from.mutable_n(), "net", warn); });
   Argument argument{.name = from.name(),
                     .integers = {from.ints().begin(), from.ints().end()},
                     .texts = takeTexts(*from.mutable_strings())};
@@ -88,15 +65,15 @@ static Argument takeArgument(wire::Argument &from, int depth) {
   if (from.floats_size() > 0)
     argument.reals = takeFloats(*from.mutable_floats());
   if (from.has_n())
-    argument.nets.push_back(takeNet(*from.mutable_n(), depth + 1));
+    argument.nets.push_back(takeNet(*from.mutable_n(), warn, depth + 1));
   for (wire::Net &net : *from.mutable_nets())
-    argument.nets.push_back(takeNet(net, depth + 1));
+    argument.nets.push_back(takeNet(net, warn, depth + 1));
   return argument;
 }
 
-static Net takeNet(wire::Net &from, int depth) {
-  if (depth > kMaxTextNesting)
-    fail("its subnets are nested too deeply");
+static Net takeNet(wire::Net &from, Warn warn, int depth) {
+  if (depth > kMaxNesting)
+    fail("its subnets are nested more than {0} deep", kMaxNesting);
   Net net{.externalInputs = takeTexts(*from.mutable_external_input()),
           .externalOutputs = takeTexts(*from.mutable_external_output())};
   for (wire::Operator &op : *from.mutable_op()) {
@@ -109,27 +86,28 @@ static Net takeNet(wire::Net &from, int depth) {
                    .outputs = takeTexts(*op.mutable_output()),
                    .seed = (uint64_t(device.random_seed()) << 32) + net.operators.size(),
                    .isGradient = op.is_gradient_op()};
+    checkArgumentNames(op, taken.name);
     for (wire::Argument &argument : *op.mutable_arg())
-      taken.arguments.push_back(takeArgument(argument, depth));
+      taken.arguments.push_back(takeArgument(argument, warn, depth));
     net.operators.push_back(std::move(taken));
   }
   insertVariables(net);
   return net;
 }
 
-Net parseNet(StringRef content) {
+Net parseNet(StringRef content, Warn warn) {
   wire::Net net;
-  parse(content, net, "net");
-  return takeNet(net);
+  decode(content, net, "net", warn);
+  return takeNet(net, warn);
 }
 
 namespace {
 /// Lays a plan's steps out as operators.
 class PlanReader {
 public:
-  explicit PlanReader(wire::Plan &plan) {
+  PlanReader(wire::Plan &plan, int64_t storedBytes, Warn warn) : allowance(storedBytes) {
     for (wire::Net &net : *plan.mutable_network())
-      if (!nets.try_emplace(net.name(), takeNet(net)).second)
+      if (!nets.try_emplace(net.name(), takeNet(net, warn)).second)
         fail("two of the plan's nets are named '{0}'", net.name());
   }
 
@@ -183,6 +161,8 @@ private:
       auto found = nets.find(name);
       if (found == nets.end())
         fail("the plan has no net '{0}'", name);
+      // Each mention is a copy.
+      allowance.spendOperations(costOf(found->second));
       children.push_back(found->second);
     }
     for (const wire::Step &substep : step.substep())
@@ -197,15 +177,16 @@ private:
     return all;
   }
 
+  Allowance allowance;
   StringMap<Net> nets;
   bool inOwnWorkspace = false;
 };
 } // namespace
 
-Net parsePlan(StringRef content) {
+Net parsePlan(StringRef content, Warn warn) {
   wire::Plan plan;
-  parse(content, plan, "plan");
-  PlanReader reader(plan);
+  decode(content, plan, "plan", warn);
+  PlanReader reader(plan, std::ssize(content), warn);
   Net net;
   for (const wire::Step &step : plan.execution_step())
     reader.append(step, net);

@@ -46,10 +46,12 @@ struct Net {
   std::vector<std::string> externalInputs, externalOutputs;
 };
 
+using Warn = llvm::function_ref<void(llvm::StringRef)>;
+
 /// Reads a NetDef in the binary or the text format. The result does not refer to `content`.
-Net parseNet(llvm::StringRef content);
+Net parseNet(llvm::StringRef content, Warn warn);
 /// Reads a PlanDef, as one net that runs its steps.
-Net parsePlan(llvm::StringRef content);
+Net parsePlan(llvm::StringRef content, Warn warn);
 
 /// The operator that stands for a plan's step where that repeats or may stop early. Its input, if
 /// any, is the stop blob. Its arguments are `children`, `num_iter` and `create_workspace`.

@@ -8,7 +8,38 @@ using namespace llvm;
 namespace doppio::frontend::caffe2 {
 
 void Node::warn(const Twine &message) const {
-  shared.warn(withNode(builder().location(), message.str()));
+  std::string located = withNode(builder().location(), message.str());
+  if (shared.warnings.insert(located).second)
+    shared.warn(located);
+}
+
+const Argument *Node::argument(StringRef name) const {
+  sought.insert(name);
+  return op.argument(name);
+}
+
+/// One letter is wrong, or two are swapped.
+static bool isSlipFor(StringRef typed, StringRef name) {
+  unsigned edits = typed.edit_distance_insensitive(name, /*AllowReplacements=*/true, 2);
+  return edits < 2 ||
+         (edits == 2 && std::is_permutation(typed.begin(), typed.end(), name.begin(), name.end()));
+}
+
+void Node::warnOfMisspelledArguments() const {
+  // A gradient's operator has all the arguments of the forward one.
+  if (op.isGradient || StringRef(op.type).ends_with("Gradient"))
+    return;
+  for (const Argument &given : op.arguments) {
+    if (sought.contains(given.name))
+      continue;
+    SmallVector<StringRef> meant;
+    for (StringRef name : sought.keys())
+      if (isSlipFor(given.name, name) && !op.argument(name))
+        meant.push_back(name);
+    if (!meant.empty())
+      warn("the argument '" + given.name + "' is ignored, as in Caffe2; did you mean '" +
+           *min_element(meant) + "'?");
+  }
 }
 
 Tensor Node::input(int64_t index) const {

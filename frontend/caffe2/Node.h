@@ -16,10 +16,12 @@ enum class Phase : uint8_t { Init, EachCall };
 struct Context {
   Phase phase;
   llvm::function_ref<void(llvm::StringRef)> warn;
-  /// How many operators have been imported, and how many of them draw numbers on each call.
-  int64_t imported = 0, draws = 0;
+  /// How many of the imported operators draw numbers on each call.
+  int64_t draws = 0;
   /// The blobs of step nets that have been made visible outside them, joined over the steps.
   llvm::StringSet<> joined;
+  /// A loop's body may be imported several times, but warns once.
+  llvm::StringSet<> warnings;
 };
 
 /// An operator of a net, as its definition sees it. Whatever is absent or of the wrong kind throws.
@@ -48,7 +50,7 @@ public:
   llvm::SmallVector<Tensor> inputs() const;
 
   /// Null if there is none of that name.
-  const Argument *argument(llvm::StringRef name) const { return op.argument(name); }
+  const Argument *argument(llvm::StringRef name) const;
   bool has(llvm::StringRef name) const { return argument(name) != nullptr; }
   /// Without a fallback, the argument is required.
   int64_t integer(llvm::StringRef name, std::optional<int64_t> fallback = std::nullopt) const;
@@ -74,6 +76,9 @@ public:
 
   /// Throws the error for an argument whose value is not handled.
   [[noreturn]] void refuse(llvm::StringRef name, llvm::StringRef reason = "") const;
+  /// Caffe2 ignores the arguments that an operator does not look for, and helpers add many. This
+  /// warns of those that are one slip from a missing one.
+  void warnOfMisspelledArguments() const;
 
 private:
   Tensor typedInput(int64_t index, bool (*admits)(Element), llvm::StringRef kind) const;
@@ -82,6 +87,7 @@ private:
   Scope &blobs;
   Context &shared;
   const Names &needed;
+  mutable llvm::StringSet<> sought;
 };
 
 } // namespace doppio::frontend::caffe2

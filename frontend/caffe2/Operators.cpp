@@ -1,7 +1,9 @@
 #include "frontend/caffe2/Operators.h"
 
+#include "frontend/caffe2/Cost.h"
 #include "frontend/caffe2/Differentiation.h"
 #include "frontend/caffe2/Registry.h"
+#include "ir/Allowance.h"
 #include "ir/Locations.h"
 #include "ir/builder/Training.h"
 #include "llvm/Support/Format.h"
@@ -82,10 +84,6 @@ static void writeOutputs(const Operator &op, Results results, Scope &scope) {
 }
 
 void importOperator(const LiveOperator &live, Scope &scope, Context &context) {
-  // A loop's body may be built several times, so the work can be exponential in the nesting.
-  constexpr int64_t kMaxImported = 1'000'000;
-  if (++context.imported > kMaxImported)
-    fail("the net is too large, or its loops are nested too deeply");
   const Operator &op = *live.op;
   Builder &builder = scope.builder();
   mlir::Location outer = builder.location(),
@@ -93,6 +91,8 @@ void importOperator(const LiveOperator &live, Scope &scope, Context &context) {
   builder.setLocation(own);
   const Definition &definition = *Registry::get().find(op.type);
   try {
+    // A loop's body may be built several times, so the work can be exponential in the nesting.
+    Allowance::of(builder.context()).spendOperations(costOf(op));
     checkNumberOfInputs(op, definition);
     noteScope(op, scope);
     Node node(op, scope, context, live.wanted);
@@ -101,6 +101,7 @@ void importOperator(const LiveOperator &live, Scope &scope, Context &context) {
       importWithGradientNet(node, import);
     else
       import();
+    node.warnOfMisspelledArguments();
   } catch (const ModelError &error) {
     // An error from a subnet lists the inputs of the operator at fault already.
     bool isDetailed = StringRef(error.what()).contains('\n');
@@ -111,6 +112,7 @@ void importOperator(const LiveOperator &live, Scope &scope, Context &context) {
 }
 
 void importNet(const Net &net, const Names &wanted, Scope &scope, Context &context) {
+  Allowance::of(scope.builder().context()).spendOperations(costOf(net));
   LivePart live(net, wanted);
   requireSupported(live.operators);
   for (const LiveOperator &op : live.operators)

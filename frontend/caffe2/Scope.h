@@ -12,6 +12,8 @@ namespace doppio::frontend::caffe2 {
 struct Opaque {
   /// As in "a mutex".
   std::string description;
+  /// If it is one string, as which old exporters store a weight of bytes: `u8[n]`.
+  std::optional<Array> bytes;
 };
 
 /// A blob that only some paths through the branches and loops before it have written.

@@ -1,6 +1,7 @@
 #include "frontend/caffe2/Shapes.h"
 
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "ir/builder/Control.h"
 
 using namespace llvm;
@@ -43,9 +44,8 @@ Shape asCounts(const Tensor &x, const Twine &what) {
       builder.require(Predicate::Ge, size, 0, what + " must not be negative");
     return *known;
   }
-  constexpr int64_t kMaxCounts = 4096;
   Tensor values = convert(asVector(x), Element::I64);
-  if (!values.size(0).isStatic() || values.size(0).value() > kMaxCounts)
+  if (!values.size(0).isStatic() || values.size(0).value() > kMaxComputedSizes)
     fail("{0} must be a short list of a fixed length, but is {1}", what.str(), x.spec());
   builder.check((values >= 0) & (values <= Size::kMaxSymbol), what + " is out of range");
   return map_to_vector<4>(axisRange(0, values.size(0).value()),

@@ -5,12 +5,6 @@
 
 namespace doppio::frontend::caffe2 {
 
-/// The p-th root of a sum of p-th powers. At 0 its derivative is 0, and not infinite.
-inline Tensor normOfPowers(const Tensor &total, double p) {
-  Tensor isZero = equal(total, 0), safe = select(isZero, 1, total);
-  return select(isZero, 0, p == 2 ? sqrt(safe) : pow(safe, 1 / p));
-}
-
 /// The mean, which Caffe2 takes to be 0 over no elements.
 inline Tensor meanOrZero(const Tensor &x, llvm::ArrayRef<int64_t> axes) {
   Size count = 1;

@@ -1,6 +1,5 @@
 #include "frontend/caffe2/Summarize.h"
 
-#include "frontend/EntryBuilder.h"
 #include "frontend/caffe2/Differentiation.h"
 #include "frontend/caffe2/FindRefusals.h"
 #include "frontend/caffe2/Importer.h"
@@ -22,29 +21,13 @@ static void forEachOperator(const Net &net, function_ref<void(const Operator &)>
   }
 }
 
-/// Of the blobs that `init` leaves, as far as it can be imported. A blob without a tensor, such as
-/// a mutex, has no entry, and one whose operator fails has no type.
-static StringMap<std::optional<TensorSpec>> typesLeftBy(const Net &init, const Names &blobs) {
-  mlir::MLIRContext mlirContext(mlir::MLIRContext::Threading::DISABLED);
-  EntryBuilder entry(mlirContext);
-  Scope scope(entry.builder());
-  Refusals refusals;
-  Names failed = tryOperators(LivePart(init, blobs).operators, Phase::Init, {}, scope, refusals);
-
-  StringMap<std::optional<TensorSpec>> types;
-  for (StringRef name : blobs)
-    if (failed.contains(name))
-      types[name] = std::nullopt;
-    else if (const auto *array = std::get_if<Array>(scope.find(name)))
-      types[name] = TensorSpec{array->element(), toShape(array->shape())};
-    else if (const auto *tensor = std::get_if<Tensor>(scope.find(name)))
-      types[name] = tensor->spec();
-  return types;
-}
-
-static void addWeights(const Net &init, Names weights, const Names &state, Summary &summary) {
+static void addWeights(const Net &init, int64_t storedBytes, Names weights, const Names &state,
+                       Summary &summary) {
   weights.insert_range(state);
-  StringMap<std::optional<TensorSpec>> types = typesLeftBy(init, weights);
+  // A blob without a tensor, such as a mutex, has no entry.
+  StringMap<std::optional<TensorSpec>> types;
+  tryInit(LivePart(init, weights).operators, storedBytes,
+          [&](StringRef name, const std::optional<TensorSpec> &spec) { types[name] = spec; });
   for (StringRef name : weights) {
     if (!types.contains(name))
       continue;
@@ -73,7 +56,7 @@ static std::optional<Interface> findInterface(const Net &net, const Net &init,
 
 Summary summarize(ModelFiles files, const ImportOptions &options) {
   Summary summary{.format = files.format};
-  auto [net, init] = parseNets(std::move(files), options);
+  auto [net, init, storedBytes] = parseNets(std::move(files), options);
   forEachOperator(net, [&](const Operator &op) { ++summary.operators[op.type]; });
   for (const Net *each : {&init, &net})
     forEachOperator(*each, [&](const Operator &op) {
@@ -84,14 +67,14 @@ Summary summarize(ModelFiles files, const ImportOptions &options) {
   std::optional<Interface> interface = findInterface(net, init, options);
   if (!interface) {
     const Net &filler = onlyFills(net) ? net : init;
-    addWeights(filler, Dataflow(filler).written, {}, summary);
+    addWeights(filler, storedBytes, Dataflow(filler).written, {}, summary);
     return summary;
   }
   for (const auto &[name, type] : interface->inputs)
     summary.inputs.push_back(Summary::Tensor::of(name, type));
   for (StringRef name : interface->outputs)
     summary.results.push_back({name.str()});
-  addWeights(init, interface->weights, interface->state, summary);
+  addWeights(init, storedBytes, interface->weights, interface->state, summary);
   return summary;
 }
 

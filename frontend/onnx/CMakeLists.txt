@@ -20,7 +20,7 @@ doppio_library(doppio-onnx
   ops/Interpolation.cpp ops/LinearAttention.cpp ops/Logic.cpp ops/Loop.cpp ops/Losses.cpp
   ops/Math.cpp ops/MatrixProducts.cpp ops/NGrams.cpp ops/Normalization.cpp ops/Norms.cpp
   ops/Packing.cpp ops/Padding.cpp ops/Pooling.cpp ops/Quantization.cpp ops/Random.cpp
-  ops/Recurrences.cpp ops/Reductions.cpp ops/Resize.cpp ops/Sampling.cpp ops/Scan.cpp
-  ops/Selection.cpp ops/Sequences.cpp ops/Shapes.cpp ops/Signals.cpp ops/Slicing.cpp
+  ops/Recurrences.cpp ops/Reductions.cpp ops/Resize.cpp ops/Sampling.cpp ops/Scaling.cpp
+  ops/Scan.cpp ops/Selection.cpp ops/Sequences.cpp ops/Shapes.cpp ops/Signals.cpp ops/Slicing.cpp
   ops/Stacker.cpp ops/Tiles.cpp ops/Training.cpp ops/WindowAttributes.cpp)
 target_link_libraries(doppio-onnx PUBLIC doppio-frontend-common PRIVATE doppio-onnx-wire)

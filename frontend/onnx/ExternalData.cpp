@@ -1,5 +1,6 @@
 #include "frontend/onnx/ExternalData.h"
 
+#include "frontend/Files.h"
 #include "ir/Error.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallString.h"
@@ -19,7 +20,9 @@ static bool isInside(StringRef file, StringRef folder) {
 }
 
 std::string ExternalData::resolve(StringRef location) const {
-  if (location.empty() || location.contains('\0') || path::is_absolute(location) ||
+  if (location.contains('\0'))
+    fail("the name of its data file holds a zero byte");
+  if (location.empty() || path::is_absolute(location) ||
       is_contained(make_range(path::begin(location), path::end(location)), ".."))
     fail("its data file '{0}' must be named by a path inside the model's folder", location);
 
@@ -46,14 +49,21 @@ std::string ExternalData::resolve(StringRef location) const {
 std::shared_ptr<const MemoryBuffer> ExternalData::read(StringRef location, uint64_t offset,
                                                        uint64_t length) {
   std::string &file = resolved[location];
-  if (file.empty())
+  if (file.empty()) {
     file = resolve(location);
+    constexpr uint64_t kEnoughToTell = 64;
+    if (auto start = MemoryBuffer::getFileSlice(file, kEnoughToTell, /*Offset=*/0))
+      about("its data file '" + location + "'", [&] { rejectLfsPointer((*start)->getBuffer()); });
+  }
   auto check = [&](std::error_code error) {
     if (error)
       fail("its data file '{0}' cannot be read: {1}", location, error.message());
   };
-  uint64_t size = 0;
-  check(fs::file_size(file, size));
+  fs::file_status status;
+  check(fs::status(file, status));
+  uint64_t size = status.getSize();
+  if (counted.insert(status.getUniqueID()).second)
+    totalBytes += static_cast<int64_t>(size);
   if (offset > size || length > size - offset)
     fail("it needs {0} bytes at offset {1} of '{2}', which has only {3}; is that file complete?",
          length, offset, location, size);

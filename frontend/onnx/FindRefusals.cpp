@@ -6,6 +6,7 @@
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/Scope.h"
+#include "ir/Allowance.h"
 
 using llvm::StringRef;
 
@@ -41,12 +42,14 @@ static void importInitializers(const proto::Graph &graph, const Schedule &schedu
   };
   if (!tryImport(schedule.live))
     for (const proto::Tensor &tensor : graph.initializer())
-      tryImport({tensor.name()});
+      if (!scope.find(tensor.name()) && !Allowance::of(scope.builder().context()).isOverdrawn())
+        tryImport({tensor.name()});
 }
 
 static void tryNode(const proto::Node &node, const Schedule &schedule, Scope &scope,
                     Refusals &refusals) {
-  if (!llvm::all_of(namesReadBy(node), [&](StringRef name) { return scope.find(name); })) {
+  if (Allowance::of(scope.builder().context()).isOverdrawn() ||
+      !llvm::all_of(namesReadBy(node), [&](StringRef name) { return scope.find(name); })) {
     ++refusals.untried;
     return;
   }
@@ -64,9 +67,7 @@ Refusals findRefusals(std::unique_ptr<llvm::MemoryBuffer> file, const ImportOpti
                           ? Schedule::of(graph)
                           : Schedule::of(graph, llvm::to_vector_of<StringRef>(options.outputs));
   Functions functions(model);
-  TensorReader tensors(options);
-  for (proto::Tensor &tensor : *model.mutable_graph()->mutable_initializer())
-    tensors.adopt(tensor);
+  TensorReader tensors(model, options);
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   EntryBuilder entry(context);

@@ -22,12 +22,15 @@ private:
   /// Of some nodes with their calls inlined.
   struct Extent {
     int64_t nodes = 0, depth = 0;
+    /// What their names take, with those of the calls that lead to them.
+    size_t nameBytes = 0;
   };
   /// A function that is being measured has an entry without a value.
   using Extents = llvm::DenseMap<const proto::Function *, std::optional<Extent>>;
 
   Extent measure(const Nodes &nodes, int64_t depth, Extents &known) const;
 
+  int64_t modelBytes;
   llvm::StringMap<const proto::Function *> byName;
 };
 

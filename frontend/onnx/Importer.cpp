@@ -8,6 +8,7 @@
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/Scope.h"
+#include "ir/Allowance.h"
 
 using llvm::StringRef;
 
@@ -71,7 +72,7 @@ static std::vector<std::string> fillEntry(EntryBuilder &entry, const Source &sou
     entry.addResult(name, scope.lookup(name).tensor("the output '" + name + "'"));
   if (!options.trains)
     return {};
-  return describeLossyExport(graph, source.schedule, scope);
+  return describeLossyExport(graph, source.schedule, scope, options.trains);
 }
 
 /// Imports the graph on trial, with a symbol for each axis, to see which of them meet.
@@ -87,6 +88,8 @@ static SizeNames findEqualSizes(const Source &source) {
       sizes.learnFrom(entry);
       break;
     } catch (const ModelError &) {
+      if (Allowance::of(&context).isOverdrawn())
+        throw;
       // It may have lacked an equality. If not, the real import reports the fault.
       if (!sizes.learnFrom(entry))
         sizes.trustAll();
@@ -111,9 +114,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context,
   Schedule schedule = scheduleFor(graph, outputs, options);
   requireSupported(schedule, functions);
 
-  TensorReader tensors(options);
-  for (proto::Tensor &tensor : *model.mutable_graph()->mutable_initializer())
-    tensors.adopt(tensor);
+  TensorReader tensors(model, options);
   Source source{model, functions, schedule, outputs, tensors, options};
   SizeNames sizes = findEqualSizes(source);
   EntryBuilder entry(context);

@@ -17,6 +17,7 @@ struct Signs {
   bool isInferenceDropout(const proto::Node &node) const;
 
   const Scope &scope;
+  /// Those that are trained.
   llvm::StringMap<const proto::Tensor *> weights;
   llvm::StringMap<const proto::Node *> firstReaders;
   llvm::SetVector<StringRef> folded, renamed, merged, frozenNorms, idleDropouts;
@@ -79,7 +80,8 @@ void Signs::noteWeight(const proto::Node &node, StringRef name, const proto::Ten
 
 void Signs::visit(const Schedule &schedule) {
   for (const proto::Node *node : schedule.nodes) {
-    if (StringRef(node->op_type()).starts_with("Conv") && holdsBatchNorm(*node))
+    if (StringRef(node->op_type()).starts_with("Conv") && holdsBatchNorm(*node) &&
+        (weights.contains(node->input(1)) || weights.contains(node->input(2))))
       folded.insert(nodeName(*node));
     if (node->op_type() == "BatchNormalization" && isInferenceNorm(*node))
       frozenNorms.insert(nodeName(*node));
@@ -95,10 +97,12 @@ void Signs::visit(const Schedule &schedule) {
 }
 
 std::vector<std::string> describeLossyExport(const proto::Graph &graph, const Schedule &schedule,
-                                             const Scope &scope) {
+                                             const Scope &scope,
+                                             llvm::function_ref<bool(mlir::Value)> isTrained) {
   Signs signs{scope};
   for (const proto::Tensor &tensor : graph.initializer())
-    if (const Tensor *value = scope.findTensor(tensor.name()); value && isFloat(value->element()))
+    if (const Tensor *value = scope.findTensor(tensor.name());
+        value && isFloat(value->element()) && isTrained(value->value()))
       signs.weights[tensor.name()] = &tensor;
   signs.visit(schedule);
 

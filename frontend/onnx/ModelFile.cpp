@@ -1,5 +1,6 @@
 #include "frontend/onnx/ModelFile.h"
 
+#include "frontend/Protobuf.h"
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
 
@@ -12,7 +13,7 @@ proto::Model parseModel(std::unique_ptr<llvm::MemoryBuffer> file) {
   if (bytes.size() > INT32_MAX)
     fail("an ONNX file holds at most 2 GB; save the model with external data");
   proto::Model model;
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+  if (!parseMessage(bytes, model))
     fail("this is not a whole ONNX model: the file is truncated or damaged");
   if (!model.has_graph())
     fail("this is not a whole ONNX model: it has no graph");

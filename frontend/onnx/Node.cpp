@@ -13,7 +13,7 @@ int64_t Node::opset() const { return scope.opsetOf(source.domain()); }
 
 Value Node::value(int index, StringRef role) {
   if (std::ssize(roles) <= index)
-    roles.resize(index + 1, "input");
+    roles.resize(index + 1);
   roles[index] = role;
   if (index >= source.input_size() || source.input(index).empty())
     return {};
@@ -166,7 +166,7 @@ llvm::SmallVector<StringRef> Node::getStrings(StringRef name) {
 
 Array Node::getTensor(StringRef name) {
   const proto::Attribute *attribute = read(name, /*required=*/true);
-  if (attribute->has_sparse_tensor())
+  if (attribute->has_sparse_tensor() && name == "sparse_value")
     return scope.tensors().read(attribute->sparse_tensor());
   expect(attribute->has_t(), name, "a tensor");
   return scope.tensors().read(attribute->t());
@@ -223,13 +223,21 @@ std::optional<Ints> Node::findInts(int index, StringRef name) {
   return std::nullopt;
 }
 
+/// Empty for an input that has not been read.
+static StringRef roleOf(llvm::ArrayRef<StringRef> roles, int index) {
+  return index < std::ssize(roles) ? roles[index] : "";
+}
+
 void Node::requireAllRead() const {
-  for (int i = static_cast<int>(roles.size()); i < source.input_size(); ++i)
-    if (!source.input(i).empty())
+  for (int i = 0; i < source.input_size(); ++i)
+    if (!source.input(i).empty() && roleOf(roles, i).empty())
       fail("its input {0}, '{1}', is not supported", i, source.input(i));
+  llvm::SmallDenseSet<StringRef> seen;
   for (const proto::Attribute &attribute : source.attribute()) {
-    // The first operator set has hints on memory, and tools keep notes under underscores.
     StringRef name = attribute.name();
+    if (!seen.insert(name).second)
+      fail("two attributes are named '{0}'", name);
+    // The first operator set has hints on memory, and tools keep notes under underscores.
     if (name != "consumed_inputs" && !name.starts_with("_") &&
         !llvm::is_contained(readAttributes, name) && scope.resolve(attribute))
       fail("the attribute '{0}' is not supported", name);
@@ -239,10 +247,10 @@ void Node::requireAllRead() const {
 std::string Node::describeInputs() const {
   constexpr int kMaxLines = 12;
   int count = std::min(source.input_size(), kMaxLines);
-  auto roleOf = [&](int i) { return i < std::ssize(roles) ? roles[i] : "input"; };
+  auto label = [&](int i) { return roleOf(roles, i).empty() ? "input" : roles[i]; };
   size_t roleWidth = 0, nameWidth = 0;
   for (int i = 0; i < count; ++i) {
-    roleWidth = std::max(roleWidth, roleOf(i).size());
+    roleWidth = std::max(roleWidth, label(i).size());
     nameWidth = std::max(nameWidth, source.input(i).size());
   }
 
@@ -251,7 +259,7 @@ std::string Node::describeInputs() const {
   for (int i = 0; i < count; ++i) {
     const std::string &name = source.input(i);
     if (const Tensor *value = scope.findTensor(name)) {
-      os << "\n  " << llvm::left_justify(roleOf(i), roleWidth) << " '" << name << "'";
+      os << "\n  " << llvm::left_justify(label(i), roleWidth) << " '" << name << "'";
       os.indent(nameWidth - name.size() + 2) << value->spec();
     }
   }

@@ -4,6 +4,7 @@
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/WeightUses.h"
+#include "ir/Allowance.h"
 #include "ir/Locations.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -19,9 +20,6 @@ struct NodeError : ModelError {
 };
 
 } // namespace
-
-/// Loops import their bodies more than once, which multiplies where they nest.
-static constexpr int64_t kMaxImportedNodes = 5'000'000;
 
 Scope::Scope(Resources &resources, Builder &builder) : resources(resources), body(builder) {}
 
@@ -77,6 +75,12 @@ int64_t Scope::opsetOf(StringRef domain) const {
   fail("the model does not say which version of the operator set it uses");
 }
 
+void Scope::spend(int64_t nodes, size_t bytes) const {
+  Allowance &allowance = Allowance::of(body.context());
+  allowance.cover(tensors().storedBytes());
+  allowance.spendOperations(static_cast<double>(nodes) + Allowance::operationsFor(bytes));
+}
+
 /// The weights of a subgraph stand before all branches and loops. Their names may be taken.
 Tensor Scope::addWeight(StringRef name, const Array &array) {
   mlir::OpBuilder::InsertionGuard guard(body.opBuilder());
@@ -107,6 +111,7 @@ void Scope::importInitializer(StringRef name, const Stored &tensor, const Schedu
     Value &weight = resources.initializers[&tensor];
     if (!weight)
       weight = readInitializer(name, tensor);
+    spend(0, 0);
     define(name, weight);
   } catch (const ModelError &error) {
     fail("initializer '{0}': {1}", name, error.what());
@@ -123,6 +128,7 @@ void Scope::importGraph(const proto::Graph &graph, const Schedule &schedule) {
 }
 
 Results Scope::importSubgraph(const proto::Graph &graph, llvm::ArrayRef<Value> arguments) {
+  spend(1, graph.ByteSizeLong());
   Schedule schedule = Schedule::of(graph);
   requireSupported(schedule, resources.functions);
   if (std::ssize(arguments) > graph.input_size())
@@ -152,6 +158,7 @@ std::string Scope::qualifiedName(const proto::Node &source) const {
 }
 
 Results Scope::inlineCall(const proto::Function &function, const proto::Node &source, Node &node) {
+  spend(0, function.ByteSizeLong());
   Call callee{function, qualifiedName(source) + "/"};
   for (const proto::Attribute &attribute : function.default_attribute())
     callee.attributes[attribute.name()] = &attribute;
@@ -217,8 +224,7 @@ void Scope::importNode(const proto::Node &source, const Schedule &schedule) {
 
   Node node(source, *this, schedule);
   try {
-    if (++resources.importedNodes > kMaxImportedNodes)
-      fail("with its loops, the model takes more than {0} nodes to import", kMaxImportedNodes);
+    spend(1, call ? call->prefix.size() : 0);
     Results results = importOperator(source, node);
     node.requireAllRead();
     for (int i = 0; i < source.output_size(); ++i) {

@@ -19,7 +19,6 @@ struct Resources {
   /// A subgraph may be imported many times, but each of its initializers is one weight.
   llvm::DenseMap<const void *, Value> initializers{};
   llvm::StringSet<> weightNames;
-  int64_t importedNodes = 0;
 };
 
 /// One import of the main graph, of a subgraph or of a function's body: the values of its names.
@@ -65,6 +64,8 @@ private:
       : resources(from.resources), body(from.body), outer(outer), call(call) {}
 
   bool isMain() const { return !outer && !call; }
+  /// Throws if the model has used up its allowance. `bytes` of it are about to be read once more.
+  void spend(int64_t nodes, size_t bytes) const;
   Tensor addWeight(llvm::StringRef name, const Array &array);
   template <typename Stored>
   Value readInitializer(llvm::StringRef name, const Stored &tensor);

@@ -1,14 +1,11 @@
 #include "frontend/onnx/SizeValues.h"
 
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "ir/Ops.h"
 #include "ir/builder/Control.h"
 
 namespace doppio::frontend::onnx {
-
-static constexpr int64_t kMaxEntries = 4096;
-/// No memory holds more, and the product of a few more sizes cannot wrap around unnoticed.
-static constexpr double kMaxElements = 0x1p44;
 
 static void collect(const Tensor &list, Tensors &entries) {
   Builder &builder = list.builder();
@@ -33,7 +30,7 @@ static void collect(const Tensor &list, Tensors &entries) {
 Tensors entriesOf(const Tensor &list, const llvm::Twine &what) {
   if (!isInteger(list.element()))
     fail("{0} must be integers, not {1}", what.str(), list.spec());
-  if (!isStatic(list.shape()) || list.numElements().value() > kMaxEntries)
+  if (!isStatic(list.shape()) || list.numElements().value() > kMaxComputedSizes)
     fail("{0} must be a short list of fixed length, but is {1}", what.str(), list.spec());
   Tensors entries;
   collect(list, entries);

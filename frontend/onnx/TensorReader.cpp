@@ -1,6 +1,7 @@
 #include "frontend/onnx/TensorReader.h"
 
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "ir/Types.h"
 
 #include <cstring>
@@ -11,9 +12,11 @@ namespace doppio::frontend::onnx {
 
 static constexpr int32_t kExternalLocation = 1;
 
-void TensorReader::adopt(proto::Tensor &tensor) {
-  if (tensor.has_raw_data())
-    adopted[&tensor].reset(tensor.release_raw_data());
+TensorReader::TensorReader(proto::Model &model, const ImportOptions &options)
+    : modelBytes(static_cast<int64_t>(model.ByteSizeLong())), external(options) {
+  for (proto::Tensor &tensor : *model.mutable_graph()->mutable_initializer())
+    if (tensor.has_raw_data())
+      adopted[&tensor].reset(tensor.release_raw_data());
 }
 
 /// Each entry holds one element in its low bytes; for the 16-bit floats, their bits.
@@ -70,6 +73,7 @@ Array TensorReader::readStored(const proto::Tensor &tensor, Element element, con
 
 template <typename Stored>
 static Ints dimensionsOf(const Stored &tensor) {
+  requireRank(tensor.dims_size());
   Ints shape(tensor.dims().begin(), tensor.dims().end());
   if (llvm::any_of(shape, [](int64_t size) { return size < 0; }))
     fail("the shape {0} has a negative size", toString(toShape(shape)));

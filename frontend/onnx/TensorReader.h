@@ -12,10 +12,12 @@ namespace doppio::frontend::onnx {
 /// Turns stored tensors, in any of their forms, into arrays that outlive the parsed file.
 class TensorReader {
 public:
-  explicit TensorReader(const ImportOptions &options) : external(options) {}
+  /// Takes over the raw bytes of the main graph's initializers, so that each array needs no copy
+  /// and is freed on its own.
+  TensorReader(proto::Model &model, const ImportOptions &options);
 
-  /// Takes over the tensor's raw bytes, so that its array needs no copy and is freed on its own.
-  void adopt(proto::Tensor &tensor);
+  /// Of the model's file, and of the files of data that have been read from.
+  int64_t storedBytes() const { return modelBytes + external.storedBytes(); }
 
   Array read(const proto::Tensor &tensor);
   Array read(const proto::SparseTensor &tensor);
@@ -26,6 +28,7 @@ private:
   Array readStored(const proto::Tensor &tensor, Element element, const Ints &shape);
   Array readExternal(const proto::Tensor &tensor, Element element, const Ints &shape);
 
+  int64_t modelBytes;
   ExternalData external;
   llvm::DenseMap<const proto::Tensor *, std::shared_ptr<const std::string>> adopted;
 };

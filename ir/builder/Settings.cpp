@@ -1,10 +1,13 @@
 // Tensors that must be known when compiling.
 
+#include "ir/Allowance.h"
 #include "ir/Error.h"
+#include "ir/Limits.h"
 #include "ir/Ops.h"
 #include "ir/builder/SizeTracer.h"
 #include "ir/builder/Tensor.h"
 #include "ir/evaluator/Evaluator.h"
+#include "ir/evaluator/Steps.h"
 
 using namespace mlir;
 
@@ -12,8 +15,8 @@ namespace doppio {
 
 static bool isTransparent(Operation *op) { return isa<net::NoDerivativeOp>(op); }
 
-std::optional<Array> tryEvaluate(const Tensor &x) {
-  // Nothing is computed before all of it is known to be constant.
+/// The operations that make `x`, each after its operands'. None if `x` is not constant.
+static SmallVector<Operation *> constantSourcesOf(const Tensor &x) {
   SmallVector<Operation *> order;
   DenseSet<Operation *> seen;
   SmallVector<std::pair<Value, bool>> stack = {{x.value(), false}};
@@ -25,13 +28,25 @@ std::optional<Array> tryEvaluate(const Tensor &x) {
       continue;
     }
     if (!op || !(isEvaluable(op) || isTransparent(op)))
-      return std::nullopt;
+      return {};
     if (!seen.insert(op).second)
       continue;
     stack.emplace_back(value, true);
     for (Value operand : op->getOperands())
       stack.emplace_back(operand, false);
   }
+  return order;
+}
+
+std::optional<Array> tryEvaluate(const Tensor &x) {
+  // Nothing is computed before all of it is known to be constant, and worth its while.
+  constexpr double kStepsPerOperation = 64;
+  SmallVector<Operation *> order = constantSourcesOf(x);
+  double steps = 0;
+  for (Operation *op : order)
+    steps += kStepsPerOperation + stepsOf(op);
+  if (order.empty() || !Allowance::of(x.builder().context()).affordsSteps(steps))
+    return std::nullopt;
 
   DenseMap<Value, Array> arrays;
   for (Operation *op : order) {
@@ -44,6 +59,8 @@ std::optional<Array> tryEvaluate(const Tensor &x) {
 }
 
 std::optional<Shape> tryEvaluateSizes(const Tensor &x) {
+  if (elementsIn(x.value()) > kMaxKnownItems)
+    return std::nullopt;
   std::optional<Array> array = tryEvaluate(x);
   if (!array)
     return traceSizes(x.builder(), x.value(), Tracing::Thorough);
@@ -56,9 +73,17 @@ std::optional<Shape> tryEvaluateSizes(const Tensor &x) {
   return sizes;
 }
 
+/// Throws if `x` is constant, and so has no value only for its cost.
+static void blameCost(const Tensor &x, const Twine &what) {
+  if (!constantSourcesOf(x).empty())
+    fail("{0} must be known when compiling, but that takes too long for a model of this size",
+         what.str());
+}
+
 Array evaluate(const Tensor &x, const Twine &what) {
   if (std::optional<Array> array = tryEvaluate(x))
     return *array;
+  blameCost(x, what);
   if (tryEvaluateSizes(x))
     fail("{0} must be known when compiling; give the inputs fixed sizes with --input", what.str());
   fail("{0} must be known when compiling, and cannot come from an input's values", what.str());
@@ -67,6 +92,10 @@ Array evaluate(const Tensor &x, const Twine &what) {
 Shape evaluateSizes(const Tensor &x, const Twine &what) {
   if (std::optional<Shape> sizes = tryEvaluateSizes(x))
     return *sizes;
+  if (elementsIn(x.value()) > kMaxKnownItems)
+    fail("{0} must be a short list, but is {1}", what.str(), x.spec());
+  if (!tryEvaluate(x))
+    blameCost(x, what);
   fail("{0} must be whole numbers that follow from the inputs' sizes, not from their values",
        what.str());
 }

@@ -232,7 +232,10 @@ std::optional<Values> SizeTracer::traceOperation(Operation *op, int depth) {
       if (std::optional<Size> size = onIntegers(
               op, llvm::map_to_vector(operands, [&](const Values &x) { return x[i].numerator; })))
         value = Fraction{*size};
-    if (!value || (element == Element::I32 && !llvm::isInt<32>(value->numerator.constantTerm())))
+    // Products multiply the terms. A kernel needs only the few steps that have led to them.
+    constexpr size_t kMaxTerms = 100;
+    if (!value || value->numerator.terms().size() > kMaxTerms ||
+        (element == Element::I32 && !llvm::isInt<32>(value->numerator.constantTerm())))
       return std::nullopt;
     result.push_back(*value);
   }

@@ -156,6 +156,9 @@ private:
 bool evaluateContraction(Operation *op, ArrayRef<Array> operands, Array &result) {
   if (!isa<MatMulOp, ConvOp, ConvTransposeOp, ConvFilterOp>(op) && !isPackedProduct(op))
     return false;
+  // The sums have no terms, though a window over no channels can have very many places.
+  if (operands[0].size() == 0 || operands[1].size() == 0)
+    return true;
   int64_t next = 0;
   if (isFloat(result.element()))
     for (double sum : Contraction<double>(operands[0], operands[1], result.shape()).evaluate(op))

@@ -16,6 +16,9 @@ namespace {
 
 using Arrays = SmallVector<Array>;
 
+/// In one call, of all loops that a condition ends. Nothing else tells that one never does.
+constexpr int64_t kMaxConditionalTurns = 100'000;
+
 /// One call of an entry.
 class Call {
 public:
@@ -43,6 +46,7 @@ private:
   Interpreter::Observer observer;
   Bindings bindings;
   DenseMap<Value, Array> values;
+  int64_t conditionalTurns = 0;
   /// Outer blocks hold on to theirs while inner ones are added.
   std::map<Block *, Deaths> deaths;
 };
@@ -120,6 +124,12 @@ Arrays Call::run(LoopOp loop, ArrayRef<Array> initial) {
     bindBySize(loop, loop.getBody()->getArguments(), carried);
     if (turns >= count || (loop.getTrips() && !carried.front().getInt(0)))
       break;
+    if (loop.getTrips() && ++conditionalTurns > kMaxConditionalTurns)
+      fail("{0}", withNode(loop.getLoc(),
+                           llvm::formatv("the evaluator gives up on loops that have not ended "
+                                         "after {0:N} turns",
+                                         kMaxConditionalTurns)
+                               .str()));
     bindings.bind(loop.getTurn(), loop.getReversed() ? count - 1 - turns : turns);
     carried = run(*loop.getBody(), carried);
     for (Arrays &stack : llvm::reverse(pieces))

@@ -17,7 +17,7 @@ struct Placement {
 };
 } // namespace
 
-template <size_t Bytes>
+template <int64_t Bytes>
 static void copyRun(char *to, int64_t toStride, const char *from, int64_t fromStride,
                     int64_t count) {
   for (int64_t i = 0; i < count; ++i)

@@ -4,6 +4,7 @@
 
 #include "ir/Storage.h"
 #include "ir/builder/Call.h"
+#include "passes/Compared.h"
 #include "passes/loops/Editing.h"
 
 using namespace mlir;
@@ -74,10 +75,10 @@ DenseSet<Operation *> SavedValues::chooseRecomputed() const {
   for (Operation &op : loop.getBody()->without_terminator()) {
     bool isCheap = isElementwise(&op) || isMovement(&op) ||
                    isa<ConstantOp, IotaOp, SizesOp, SplitOp, VariableOp>(op);
-    if (isCheap && llvm::all_of(op.getOperands(), [&](Value operand) {
-          return operand.getParentBlock() != loop.getBody() ||
-                 free.contains(operand.getDefiningOp());
-        }))
+    auto isFree = [&](Value operand) {
+      return operand.getParentBlock() != loop.getBody() || free.contains(operand.getDefiningOp());
+    };
+    if (isCheap && llvm::all_of(op.getOperands(), isFree) && !mustBeComputedOnce(&op))
       free.insert(&op);
     if (loop.getRecompute() || free.contains(&op) ||
         isa<ReshapeOp, TransposeOp, BroadcastOp, UnfoldOp, PadOp, SplitOp, VariableOp, CompareOp>(

@@ -1,5 +1,6 @@
 #include "passes/carry/Append.h"
 
+#include "passes/LongAxes.h"
 #include "passes/Rewriting.h"
 
 using namespace mlir;
@@ -16,12 +17,6 @@ struct View {
 };
 
 } // namespace
-
-static Ints longAxesOf(const Shape &shape) {
-  Ints axes = axisRange(0, std::ssize(shape));
-  llvm::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
 
 /// For each axis of the result that is longer than 1: the operand's. Nothing if it is no view.
 static std::optional<Ints> operandAxesOf(Operation *op, const SizeFacts &facts) {

@@ -9,6 +9,7 @@
 #include "ir/Error.h"
 #include "ir/Gpu.h"
 #include "ir/IndexMap.h"
+#include "passes/Compared.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -269,7 +270,7 @@ static Boundary boundaryInMemory(const Demand &demand) {
 /// as much memory either way, and nobody need write the result.
 static bool isCheaperThanMemory(Operation *op, const Demand &demand) {
   if (!isa<AddOp, SubOp, MulOp, NegOp, CompareOp, SelectOp>(op) || demand.neededBy ||
-      demand.reads.size() > 4)
+      demand.reads.size() > 4 || mustBeComputedOnce(op))
     return false;
   auto isLarge = [](Value operand) { return !operand.getDefiningOp<BroadcastOp>(); };
   auto large = llvm::filter_to_vector(op->getOperands(), isLarge);

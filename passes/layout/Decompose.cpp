@@ -1,7 +1,10 @@
 #include "ir/Gpu.h"
 #include "ir/IndexMap.h"
+#include "passes/LongAxes.h"
 #include "passes/Passes.h"
+#include "passes/Standardized.h"
 #include "passes/layout/GpuForms.h"
+#include "passes/layout/Taps.h"
 #include "passes/layout/TransposedConvolution.h"
 
 using namespace mlir;
@@ -32,10 +35,7 @@ static Tensor spellOutSoftmax(SoftmaxOp op, Builder &builder) {
 static Tensor spellOutNormalize(NormalizeOp op, Builder &builder) {
   if (areInnermost(op.getAxes(), shapeOf(op)))
     return {};
-  Tensor x = widened(builder.wrap(op.getInput()));
-  Tensor centred = op.getRms() ? x : x - mean(x, op.getAxes());
-  Tensor variance = mean(centred * centred, op.getAxes());
-  return convert(centred * (1 / sqrt(variance + op.getEpsilon().convertToDouble())), elementOf(op));
+  return convert(Standardized(op, builder).y, elementOf(op));
 }
 
 /// A few filters for each channel would fill little of a panel, so the channels are repeated and
@@ -68,33 +68,24 @@ static Tensor depthwiseFilter(ConvFilterOp op, Builder &builder) {
   Size repeats = floorDiv(filter.back(), op.getGroups());
   if (op.getGroups() == 1 || filter[spatial] != 1 || repeats.value() >= 8)
     return {};
-  Ints window{1}, strides{1}, dilations{1}, summed;
-  Shape taps{output.front()}, pixels{output.front()};
+  Ints summed;
+  Shape pixels{output.front()};
   for (size_t axis = 0; axis < spatial; ++axis) {
-    window.push_back(filter[axis].value());
-    strides.push_back(op.getStrides()[axis]);
-    dilations.push_back(op.getDilations()[axis]);
-    summed.push_back(std::ssize(taps));
-    taps.append({output[axis + 1], filter[axis]});
+    summed.push_back(std::ssize(pixels));
     pixels.append({output[axis + 1], 1});
   }
-  for (Ints *list : {&window, &strides, &dilations})
-    list->push_back(1);
-  taps.append({op.getGroups(), 1});
   pixels.append({op.getGroups(), repeats});
-  Tensor x = builder.wrap(op.getInput()), y = builder.wrap(op.getOutput());
-  Tensor products =
-      widened(reshape(unfold(x, window, strides, dilations), taps)) * widened(reshape(y, pixels));
+  Tensor taps = widened(unsqueeze(unfoldTaps(op, builder, filter, output), -1));
+  Tensor products = taps * widened(reshape(builder.wrap(op.getOutput()), pixels));
   // An image at a time, which stays in the cache for all taps.
-  return convert(sum(sum(products, summed), 0), x.element());
+  return convert(sum(sum(products, summed), 0), elementOf(op));
 }
 
 /// A long sum down the columns has little to share between threads, and passes over the memory once
 /// for each few columns. Summing each image first cures both.
 static Tensor sumInTwoSteps(ReduceOp op, Builder &builder) {
   Shape shape = shapeOf(op.getInput());
-  Ints axes(op.getAxes());
-  llvm::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  Ints axes = longAxesOf(shape, op.getAxes());
   if (axes.size() < 2 || axes.back() == std::ssize(shape) - 1 || bytesOf(elementOf(op)) < 4 ||
       axes.front() != 0 || product(permute(shape, ArrayRef(axes).drop_front())).estimate() < 32)
     return {};

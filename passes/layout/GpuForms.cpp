@@ -2,6 +2,8 @@
 
 #include "ir/Array.h"
 #include "ir/Gpu.h"
+#include "passes/LongAxes.h"
+#include "passes/layout/Taps.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -11,23 +13,15 @@ namespace doppio {
 /// A row for each position of the convolution's result, and a column for each tap and channel.
 template <typename Op>
 static Tensor patchesOf(Op op, Builder &builder, ArrayRef<Size> filter, ArrayRef<Size> output) {
-  Ints window{1}, strides{1}, dilations{1}, pixels{0}, taps;
-  Shape split{output.front()};
-  for (auto [axis, stride, dilation] : llvm::enumerate(op.getStrides(), op.getDilations())) {
-    window.push_back(filter[axis].value());
-    strides.push_back(stride);
-    dilations.push_back(dilation);
-    pixels.push_back(std::ssize(split));
-    taps.push_back(std::ssize(split) + 1);
-    split.append({output[axis + 1], filter[axis]});
+  Tensor split = unfoldTaps(op, builder, filter, output);
+  Ints pixels{0}, taps;
+  for (int64_t axis = 1; axis < split.rank() - 1; axis += 2) {
+    pixels.push_back(axis);
+    taps.push_back(axis + 1);
   }
-  for (Ints *list : {&window, &strides, &dilations})
-    list->push_back(1);
-  Tensor x = builder.wrap(op.getInput());
-  taps.push_back(std::ssize(split));
-  split.push_back(x.size(-1));
   pixels.append(taps);
-  return reshape(transpose(reshape(unfold(x, window, strides, dilations), split), pixels),
+  pixels.push_back(split.rank() - 1);
+  return reshape(transpose(split, pixels),
                  {product(output.drop_back()), product(filter.drop_back())});
 }
 
@@ -73,8 +67,7 @@ static Tensor replaceInParallel(ScatterOp op, Builder &builder) {
 static Tensor reduceInTwoSteps(ReduceOp op, Builder &builder) {
   constexpr int64_t kLongAxis = 1 << 14, kFewResults = 4096, kParts = 128;
   Tensor x = builder.wrap(op.getInput());
-  Ints axes(op.getAxes());
-  llvm::erase_if(axes, [&](int64_t axis) { return x.size(axis) == 1; });
+  Ints axes = longAxesOf(x.shape(), op.getAxes());
   if (axes.empty() || axes.back() - axes.front() + 1 != std::ssize(axes) ||
       bytesOf(x.element()) < 4 || boundsOf(product(shapeOf(op))).high > kFewResults)
     return {};

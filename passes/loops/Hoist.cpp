@@ -17,19 +17,26 @@ namespace doppio {
 /// Enough rows for a product to run at full speed.
 static constexpr int64_t kBlockTurns = 128;
 
+/// Whether the forms of its sizes alone show that the slice is in bounds.
+static bool isPlainlyInside(SliceOp op) {
+  for (auto [start, step, from, to] :
+       llvm::zip(op.getStarts().getSizes(), op.getSteps(), shapeOf(op.getInput()), shapeOf(op))) {
+    Size last = start + (to - 1) * step;
+    if (from != to && !(from.isStatic() && provablyNonNegative(step > 0 ? start : last) &&
+                        provablyNonNegative(from - 1 - (step > 0 ? last : start))))
+      return false;
+  }
+  return true;
+}
+
 /// Whether `op` may be valid only because some turn runs: as a slice of the first row of a sequence
 /// is, or whatever relies on a requirement in the body.
 static bool needsATurn(Operation *op, bool followsRequirement) {
   if (followsRequirement && !isEvaluable(op))
     return true;
-  if (!isa<SliceOp, GatherOp>(op))
-    return false;
-  Shape from = shapeOf(op->getOperand(0)), to = shapeOf(op->getResult(0));
   if (auto gather = dyn_cast<GatherOp>(op))
-    return boundsOf(from[gather.getAxis()]).low < 1;
-  return llvm::any_of(llvm::zip(from, to), [](auto sizes) {
-    return !std::get<0>(sizes).isStatic() && std::get<0>(sizes) != std::get<1>(sizes);
-  });
+    return boundsOf(shapeOf(gather.getInput())[gather.getAxis()]).low < 1;
+  return isa<SliceOp>(op) && !isPlainlyInside(cast<SliceOp>(op));
 }
 
 /// Before the loop, requires the same if any turn runs. Work for all turns at once relies on it.

@@ -105,15 +105,19 @@ Tensor Rows::batch(Builder &builder, Operation *op) {
   for (Value operand : op->getOperands())
     operands.push_back(isOutside(operand) ? builder.wrap(operand) : forAllTurns(builder, operand));
   builder.setLocation(op->getLoc());
+  // All turns share a product's matrix and a gather's table. Other operands get the turn's axis.
+  for (auto [operand, source] : llvm::zip(operands, op->getOperands()))
+    if (isOutside(source) && !isa<MatMulOp, GatherOp>(op)) {
+      Shape shape = operand.shape();
+      shape.insert(shape.begin(), turns);
+      operand = broadcastTo(operand, shape);
+    }
   if (auto transposed = dyn_cast<TransposeOp>(op)) {
     Ints permutation{0};
     for (int64_t axis : transposed.getPermutation())
       permutation.push_back(axis + 1);
     return transpose(operands.front(), permutation);
   }
-  for (Tensor &operand : operands)
-    if (isElementwise(op))
-      operand = broadcastTo(operand, spec.shape);
   return builder.create(op->getName().stripDialect(), operands, op->getAttrDictionary().getValue(),
                         spec);
 }

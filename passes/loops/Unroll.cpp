@@ -13,6 +13,7 @@ namespace doppio {
 /// A turn costs a few calls and the copying of what it carries, which is little beside any kernel.
 /// So by default a loop is unrolled only where the copies add almost nothing to the compile time.
 static constexpr int64_t kAutomaticOperations = 96;
+/// That the copies of all of an entry's loops may have.
 static constexpr int64_t kMaxOperations = 2'000'000;
 
 static int64_t operationsIn(LoopOp loop) {
@@ -39,8 +40,6 @@ static LoopValues chain(LoopOp loop, ArrayRef<Tensor> carried, int64_t steps,
 }
 
 static void unroll(LoopOp original, int64_t factor) {
-  if (operationsIn(original) > kMaxOperations / factor)
-    fail("unrolling a loop {0} times would make too much code; choose a smaller --unroll", factor);
   Builder builder(original);
   Size count = original.getMaxTurns(), groups = floorDiv(count, factor),
        rest = count - groups * factor;
@@ -81,6 +80,20 @@ static int64_t chooseFactor(LoopOp loop, StringRef mode) {
   return count.isStatic() ? std::min(factor, whole) : factor;
 }
 
+/// How many operations unrolling the loops in `op`, and `op` itself, would add.
+static double growthOf(Operation *op, StringRef mode) {
+  double growth = 0;
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      growth += growthOf(&inner, mode);
+  auto loop = dyn_cast<LoopOp>(op);
+  int64_t factor = loop ? chooseFactor(loop, mode) : 0;
+  if (factor == 0 || !isRegular(loop))
+    return growth;
+  return growth +
+         static_cast<double>(factor - 1) * (static_cast<double>(operationsIn(loop)) + growth);
+}
+
 namespace {
 struct Unroll : impl::UnrollBase<Unroll> {
   using UnrollBase::UnrollBase;
@@ -88,7 +101,13 @@ struct Unroll : impl::UnrollBase<Unroll> {
     auto unrollAll = [&](func::FuncOp entry) {
       // A copy of a turn may give an inner loop a known length, so `full` goes on until none is
       // left.
+      double growth = 0;
       for (bool changed = true; std::exchange(changed, false);) {
+        growth += mode == "auto" ? 0 : growthOf(entry, mode);
+        if (growth > kMaxOperations)
+          fail("unrolling would make too much code, more than {0:N} operations; choose a smaller "
+               "--unroll",
+               kMaxOperations);
         SmallVector<LoopOp> loops;
         entry.walk([&](LoopOp loop) { loops.push_back(loop); });
         for (LoopOp loop : loops)

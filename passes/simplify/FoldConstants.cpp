@@ -1,5 +1,8 @@
+#include "ir/Allowance.h"
 #include "ir/Error.h"
 #include "ir/evaluator/Evaluator.h"
+#include "ir/evaluator/Steps.h"
+#include "passes/Compared.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -32,7 +35,7 @@ public:
 private:
   /// A value that depends only on constants, but is too large to keep.
   struct Lazy {
-    double sourceBytes;
+    double sourceBytes, steps;
     int operations;
   };
 
@@ -56,18 +59,6 @@ struct FoldConstants : impl::FoldConstantsBase<FoldConstants> {
 
 static double bytesIn(Value value) { return specOf(value).bytes().estimate(); }
 
-/// The evaluator takes some nanoseconds for each step of a sum.
-static bool isTooSlow(Operation *op) {
-  constexpr double kMaxSteps = 2e7;
-  double steps = product(shapeOf(op->getResult(0))).estimate();
-  if (auto pool = dyn_cast<PoolOp>(op))
-    return steps * product(toShape(pool.getWindow())).estimate() > kMaxSteps;
-  if (!isa<MatMulOp, ConvOp, ConvTransposeOp, ConvFilterOp>(op) && !isPackedProduct(op))
-    return false;
-  Shape rhs = shapeOf(op->getOperand(1));
-  return steps * product(rhs).estimate() / std::max(rhs.back().estimate(), 1.0) > kMaxSteps;
-}
-
 Array ConstantFolder::compute(Operation *op) {
   return evaluatePrimitive(op, llvm::map_to_vector<2>(op->getOperands(), [&](Value operand) {
                              return compute(operand.getDefiningOp());
@@ -90,6 +81,8 @@ void ConstantFolder::eraseWithOperands(Operation *op) {
 void ConstantFolder::visit(Operation *op) {
   constexpr double kAlwaysFoldedBytes = 1 << 14, kMaxLazyBytes = 1 << 28;
   constexpr int kMaxLazyOperations = 32;
+  // A kernel adds them a hundred times as fast as the evaluator.
+  constexpr double kMaxTerms = 2e7;
 
   if (auto check = dyn_cast<CheckOp>(op); check && splatOf(check.getCondition())) {
     if (*splatOf(check.getCondition()) != 0)
@@ -97,24 +90,32 @@ void ConstantFolder::visit(Operation *op) {
     if (isa<func::FuncOp>(op->getParentOp()))
       fail("{0}", check.getMessage());
   }
-  if (isa<ConstantOp, WeightOp>(op) || !isEvaluable(op) || isTooSlow(op))
+  if (isa<ConstantOp, WeightOp>(op) || !isEvaluable(op))
     return;
-  Lazy total{0, 1};
+  Lazy total{0, 0, 1};
   for (Value operand : op->getOperands()) {
     if (!operand.getDefiningOp<ConstantOp>() && !lazy.contains(operand))
       return;
-    Lazy part = lazy.contains(operand) ? lazy.at(operand) : Lazy{bytesIn(operand), 0};
-    total = {total.sourceBytes + part.sourceBytes, total.operations + part.operations};
+    Lazy part = lazy.contains(operand)
+                    ? lazy.at(operand)
+                    : Lazy{bytesIn(operand), stepsOf(operand.getDefiningOp()), 0};
+    total = {total.sourceBytes + part.sourceBytes, total.steps + part.steps,
+             total.operations + part.operations};
   }
+  if (termsOf(op) > kMaxTerms)
+    return;
+  total.steps += stepsOf(op);
 
   // Packing pads a single column to a whole panel, and a mapped filter is meant to be kept.
   double growth = isa<PadOp, ToTilesOp>(op) ? 16 : 4, bytes = bytesIn(op->getResult(0));
   if (isa<BroadcastOp, IotaOp>(op) ||
       bytes > std::max(growth * total.sourceBytes, kAlwaysFoldedBytes)) {
-    if (bytes <= kMaxLazyBytes && total.operations <= kMaxLazyOperations)
+    if (bytes <= kMaxLazyBytes && total.operations <= kMaxLazyOperations && !mustBeComputedOnce(op))
       lazy[op->getResult(0)] = total;
     return;
   }
+  if (Allowance &allowance = Allowance::of(op->getContext()); !allowance.affordsSteps(total.steps))
+    return allowance.warnOfUnfolded(op->getLoc());
   Builder builder(op);
   Value folded = builder.constant(compute(op)).value();
   ++holders[folded.getDefiningOp<ConstantOp>().getValue()];

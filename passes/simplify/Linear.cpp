@@ -87,14 +87,16 @@ static std::optional<int64_t> zeroPaddedAxis(PadOp op) {
 /// concatenation, and each element is computed once and with no condition.
 static Tensor concatPads(AddOp op, Builder &builder) {
   SmallVector<PadOp> pads;
-  for (SmallVector<Value> terms(op->getOperands()); !terms.empty();) {
-    Value term = terms.pop_back_val();
-    if (auto add = term.getDefiningOp<AddOp>(); add && add->hasOneUse())
-      llvm::append_range(terms, add->getOperands());
-    else if (zeroPaddedAxis(term.getDefiningOp<PadOp>()))
-      pads.push_back(term.getDefiningOp<PadOp>());
-    else
-      return {};
+  // The nearest terms come first, so that a long sum of something else is given up at once.
+  for (SmallVector<AddOp> sums{op}; !sums.empty();) {
+    for (Value term : sums.pop_back_val()->getOperands()) {
+      if (auto add = term.getDefiningOp<AddOp>(); add && add->hasOneUse())
+        sums.push_back(add);
+      else if (zeroPaddedAxis(term.getDefiningOp<PadOp>()))
+        pads.push_back(term.getDefiningOp<PadOp>());
+      else
+        return {};
+    }
   }
   int64_t axis = *zeroPaddedAxis(pads.front());
   Tensors parts;

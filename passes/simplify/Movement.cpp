@@ -1,3 +1,4 @@
+#include "passes/LongAxes.h"
 #include "passes/simplify/Rules.h"
 
 using namespace mlir;
@@ -7,16 +8,8 @@ namespace doppio {
 
 /// A transpose that moves only axes of size 1 is a view.
 static Tensor transposeAsReshape(TransposeOp op, Builder &builder) {
-  Shape shape = shapeOf(op.getInput());
-  Ints moved(op.getPermutation());
-  llvm::erase_if(moved, [&](int64_t axis) { return shape[axis] == 1; });
+  Ints moved = longAxesOf(shapeOf(op.getInput()), op.getPermutation());
   return llvm::is_sorted(moved) ? reshape(builder.wrap(op.getInput()), shapeOf(op)) : Tensor();
-}
-
-static Ints axesBeyondOne(ArrayRef<Size> shape) {
-  Ints axes = axisRange(0, std::ssize(shape));
-  llvm::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
 }
 
 /// Two transposes are one, though axes of size 1 come and go between them.
@@ -26,7 +19,7 @@ static Tensor joinTransposes(TransposeOp op, Builder &builder) {
   if (!inner)
     return {};
   Shape from = shapeOf(inner), to = shapeOf(view);
-  Ints before = axesBeyondOne(from), after = axesBeyondOne(to);
+  Ints before = longAxesOf(from), after = longAxesOf(to);
   if (permute(from, before) != permute(to, after))
     return {};
   Ints permutation;

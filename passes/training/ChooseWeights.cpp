@@ -1,3 +1,5 @@
+#include "passes/training/ChooseWeights.h"
+
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
 #include "passes/autodiff/Activity.h"
@@ -53,23 +55,29 @@ static std::string suggestName(StringRef glob, ArrayRef<WeightOp> weights) {
   return suggestion.str();
 }
 
-static DenseSet<Operation *> matching(ArrayRef<std::string> globs, StringRef flag,
-                                      ArrayRef<WeightOp> weights) {
-  DenseSet<Operation *> all;
-  for (const std::string &text : globs) {
-    llvm::Expected<llvm::GlobPattern> glob = llvm::GlobPattern::create(text);
-    if (!glob)
-      fail("{0} '{1}': {2}", flag, text, llvm::toString(glob.takeError()));
-    auto found = llvm::filter_to_vector(weights, [&](WeightOp weight) {
-      return llvm::any_of(namesOf(weight), [&](StringRef name) { return glob->match(name); });
-    });
-    if (found.empty())
+static bool matches(StringRef text, StringRef flag, WeightOp weight) {
+  llvm::Expected<llvm::GlobPattern> glob = llvm::GlobPattern::create(text);
+  if (!glob)
+    fail("{0} '{1}': {2}", flag, text, llvm::toString(glob.takeError()));
+  return llvm::any_of(namesOf(weight), [&](StringRef name) { return glob->match(name); });
+}
+
+bool isLeftOut(Value value, const EntriesOptions &options) {
+  auto weight = value.getDefiningOp<WeightOp>();
+  auto anyMatches = [&](ArrayRef<std::string> globs, StringRef flag) {
+    return llvm::any_of(globs, [&](StringRef text) { return matches(text, flag, weight); });
+  };
+  return weight && (anyMatches(options.freeze, "--freeze") ||
+                    (!options.train.empty() && !anyMatches(options.train, "--train")));
+}
+
+static void requireMatches(ArrayRef<std::string> globs, StringRef flag,
+                           ArrayRef<WeightOp> weights) {
+  for (const std::string &text : globs)
+    if (llvm::none_of(weights, [&](WeightOp weight) { return matches(text, flag, weight); }))
       fail("{0} '{1}' matches no trainable weight; the first is '{2}', and the last '{3}'{4}", flag,
            text, WeightOp(weights.front()).getName(), WeightOp(weights.back()).getName(),
            suggestName(text, weights));
-    all.insert_range(found);
-  }
-  return all;
 }
 
 SmallVector<WeightOp> chooseWeights(func::FuncOp entry, ValueRange objectives,
@@ -85,11 +93,9 @@ SmallVector<WeightOp> chooseWeights(func::FuncOp entry, ValueRange objectives,
   if (weights.empty())
     fail("the loss depends on no trainable weight; name what to differentiate with --wrt");
 
-  DenseSet<Operation *> trained = matching(options.train, "--train", weights);
-  DenseSet<Operation *> frozen = matching(options.freeze, "--freeze", weights);
-  llvm::erase_if(weights, [&](WeightOp weight) {
-    return frozen.contains(weight) || (!options.train.empty() && !trained.contains(weight));
-  });
+  requireMatches(options.train, "--train", weights);
+  requireMatches(options.freeze, "--freeze", weights);
+  llvm::erase_if(weights, [&](WeightOp weight) { return isLeftOut(weight, options); });
   if (weights.empty())
     fail("--freeze leaves no weight to train");
   for (WeightOp weight : weights)

@@ -12,8 +12,6 @@ static constexpr int64_t kIgnoredLabel = -100;
 
 static Tensor meanOfAll(const Tensor &x) { return reshape(mean(x, axisRange(0, x.rank())), {}); }
 
-/// A sum over a batch can overflow a 16-bit float.
-
 /// The operations that only rearrange or convert the result of the model's last real one, in order.
 static SmallVector<Operation *> trailingMoves(Value &value) {
   SmallVector<Operation *> moves;

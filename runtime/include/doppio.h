@@ -41,7 +41,8 @@ enum {
   DOPPIO_BUSY = 6,           /* another call is using the instance */
   DOPPIO_IO_FAILED = 7,      /* a file cannot be read or written, or the all-reduce failed */
   DOPPIO_BAD_CHECKPOINT = 8, /* the file is damaged, or does not fit the model */
-  DOPPIO_DEVICE_FAILED = 9   /* the GPU, its driver or cuBLAS failed; the state may be lost */
+  DOPPIO_DEVICE_FAILED = 9,  /* the GPU, its driver or cuBLAS failed; the state may be lost */
+  DOPPIO_CANCELLED = 10      /* by doppio_cancel, or by the option `should_cancel` */
 };
 
 typedef struct doppio_error {
@@ -225,6 +226,10 @@ typedef struct doppio_step {
  * works on the call, and at depth 1 on any of the call's threads, several at once. */
 typedef void (*doppio_observer)(void *context, const doppio_step *step);
 
+/* Is asked between the turns of a call's loops, on the thread that called doppio_run: a tenth of a
+ * second after the first turn, and from then on as often. Anything but 0 cancels the call. */
+typedef int32_t (*doppio_should_cancel)(void *context);
+
 /* Start from doppio_default_instance_options(). Zero is the default of every option. */
 typedef struct doppio_instance_options {
   uint32_t struct_size;
@@ -259,6 +264,9 @@ typedef struct doppio_instance_options {
   /* For profiling a CPU model. The context must outlive the instance. */
   doppio_observer observer;
   void *observer_context;
+  /* For deadlines, and a language's own interrupts. The context must outlive the instance. */
+  doppio_should_cancel should_cancel;
+  void *should_cancel_context;
 } doppio_instance_options;
 
 static inline doppio_instance_options doppio_default_instance_options(void) {
@@ -290,15 +298,23 @@ static inline void doppio_destroy_instance(doppio_instance *instance);
  * results' contents are unspecified. Where data decides a size, a buffer is of use only to a caller
  * who knows what it will be: the call fails if the result turns out to have another.
  *
- * Results may overlap inputs, but not each other. Tensors that are dense, aligned to their element
- * and apart are used in place by a CPU model; others cost a copy. A call allocates only when it
- * needs more memory than any before it. It computes with rounding to nearest and no traps, and on a
- * CPU takes denormals for zero. Callbacks run in the caller's floating-point mode, which it
- * restores. */
+ * Results may overlap inputs, but not each other or themselves. Tensors that are dense, aligned to
+ * their element and apart are used in place by a CPU model; others cost a copy. A call allocates
+ * only when it needs more memory than any before it. It computes with rounding to nearest and no
+ * traps, and on a CPU takes denormals for zero. Callbacks run in the caller's floating-point mode,
+ * which it restores. */
 static inline doppio_status doppio_run(doppio_instance *instance, const char *entry,
                                        const doppio_tensor *inputs, size_t num_inputs,
                                        const doppio_tensor *results, size_t num_results,
                                        doppio_error *out_error);
+
+/* Asks the doppio_run that is using the instance to fail with DOPPIO_CANCELLED when one of its
+ * loops next starts a turn, and returns at once. A call that has no turn left ends as usual. Any
+ * thread, callback or signal handler may call this, until the instance is destroyed.
+ *
+ * A request never reaches a later call. If none is running, even if one is about to, this gives
+ * DOPPIO_NOT_FOUND and does nothing. */
+static inline doppio_status doppio_cancel(doppio_instance *instance, doppio_error *out_error);
 
 /* Describes a dense result that the last doppio_run left in the instance. The instance owns its
  * data, shape and strides, which last until the next doppio_run and may be an input of that call.
@@ -401,6 +417,7 @@ typedef struct doppio_functions {
   doppio_status (*reset_carried)(doppio_instance *, doppio_error *);
   doppio_status (*get_state_sizes)(doppio_instance *, const char *name, int32_t rank, int64_t *,
                                    doppio_error *);
+  doppio_status (*cancel)(doppio_instance *, doppio_error *);
 } doppio_functions;
 
 static inline const doppio_functions *doppio_private_table(const void *handle) {
@@ -536,6 +553,10 @@ static inline doppio_status doppio_get_state_sizes(doppio_instance *instance, co
                                                    int32_t rank, int64_t *out_sizes,
                                                    doppio_error *out_error) {
   DOPPIO_PRIVATE_CALL(instance, get_state_sizes, name, rank, out_sizes);
+}
+
+static inline doppio_status doppio_cancel(doppio_instance *instance, doppio_error *out_error) {
+  DOPPIO_PRIVATE_FORWARD(instance, cancel, out_error);
 }
 
 #undef DOPPIO_PRIVATE_CALL

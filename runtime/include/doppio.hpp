@@ -91,6 +91,9 @@ public:
     doppio::call(function, get(), std::forward<Arguments>(arguments)...);
   }
 
+  /// doppio_cancel, from any thread or a signal handler. Returns whether it reached a call.
+  bool cancel() const noexcept { return doppio_cancel(get(), nullptr) == DOPPIO_OK; }
+
 private:
   /// Holds the model, so that even an assignment destroys the old instance before its library goes.
   struct Destroy {

@@ -174,3 +174,17 @@ def test_printed_stages_compile_on(doppio, stage):
     printed = doppio.folder / "stage.mlir"
     printed.write_text(doppio.ir(model, stage, "--keep-weights"))
     assert_results(doppio.compile(printed).run(inputs), doppio.compile(model).run(inputs))
+
+
+def test_a_sum_that_is_added_to_a_carried_value_in_place(doppio):
+    model = parse("""(float[3, 128] x, float[128] g0, float[1] h0) => (float[1] total) {
+        last, total = Scan (g0, h0, x) <num_scan_inputs = 1,
+            body = step (float[128] g, float[1] h, float[128] row) => (next_g, next_h) {
+            next_g = Max (g, row)
+            sum = ReduceSum (g)
+            next_h = Add (h, sum)
+        }>
+    }""")
+    x = normal(4, 128)
+    results = doppio.compile(model, "--unroll=none").run({"x": x[1:], "g0": x[0], "h0": x[0, :1]})
+    assert_results(results, {"total": x[0, :1] + np.maximum.accumulate(x[:3]).sum()})

@@ -24,12 +24,14 @@ from c_interface import (
     Model,
     ModelInfo,
     Observer,
+    ShouldCancel,
     copy_of,
     custom_operator,
     fails,
     tensor,
 )
 from conftest import Compiler
+from long_loops import ENDLESS, LOOPS, turns
 from on_gpu import STAND_INS, VIOLATION, gpu_compiler  # noqa: F401
 from stand_ins import build_library
 
@@ -76,7 +78,7 @@ def parse(graph):
 def build(doppio, source, *flags):
     if source == PRODUCT:
         return build_library(doppio.folder / "product.so", source, runtime="runtime-cuda.o")
-    return doppio.compile(parse(source), *flags).path
+    return doppio.compile(source if source == LOOPS else parse(source), *flags).path
 
 
 def scenario(source, *flags, **machine):
@@ -458,6 +460,17 @@ def test_the_applications_all_reduce_gets_a_copy_on_the_host(model):
         with fails(message):
             instance.run("train", np.array([1]))
         assert_array_equal(instance.state()[b"table"], [1, 2, 3])
+
+
+@scenario(LOOPS)
+def test_the_hosts_loops_are_cancelled(model):
+    at_once = ShouldCancel(lambda _: True)
+    instance = model.instance(should_cancel=at_once)
+    for inputs in ENDLESS.values():
+        with fails("CANCELLED"):
+            instance.run("run", *inputs.values())
+        assert not instance.state()[b"calls"].any()
+    assert instance.run("run", *turns(until=1).values()) == 1
 
 
 @scenario(CUSTOM)

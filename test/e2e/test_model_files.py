@@ -1,13 +1,18 @@
 """Files that are no models, and the flags that give inputs their types."""
 
+import bz2
 import gzip
 import io
+import os
 import pickle
+import tarfile
 import zipfile
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+
+from conftest import Library
 
 NET = b'op { input: "x" output: "y" type: "Abs" }'
 
@@ -37,6 +42,9 @@ NOT_MODELS = {
     ".npz file": archive("x.npy"),
     "safetensors": (2).to_bytes(8, "little") + b"{}",
     "gzip": gzip.compress(onnx_model()),
+    "compressed archive": bz2.compress(onnx_model()),
+    "tar archive": tarfile.TarInfo("model.onnx").tobuf(),
+    "TensorFlow SavedModel": b"\x08\x01\x12\x04\x12\x02\x0a\x00",
     "ONNX tensor": numpy_helper.from_array(np.ones(2)).SerializeToString(),
     "ONNX as text": b'ir_version: 8\ngraph { name: "g" }',
     "first Caffe": b'name: "AlexNet"\nlayer { type: "Data" }',
@@ -53,12 +61,32 @@ def test_a_file_is_named_for_what_it_is(doppio, kind):
 def test_a_path_that_is_no_file(doppio, tmp_path):
     assert "does not exist" in doppio.refuses(tmp_path / "absent.onnx")
     assert "a folder" in doppio.refuses(tmp_path)
+    assert "has not expanded '~'" in doppio.refuses(NET, "--init=~/init_net.pb")
+
+
+@pytest.mark.parametrize(
+    "name", ["NET.ONNX", "net", "net.pbtxt", "r\u00e9seau (1) 50%", os.fsdecode(b"r\xe9seau")]
+)
+def test_names_of_files_and_folders_do_not_matter(doppio, tmp_path, name):
+    folder = tmp_path / name
+    folder.mkdir()
+    (folder / name).write_bytes(onnx_model())
+    doppio.call("doppio", "compile", folder / name, "-o", folder / f"{name}.SO")
+    results = Library(folder / f"{name}.SO").run({"x": np.float32([-1, 2])})
+    assert results["y"].tolist() == [1, 2]
 
 
 def test_the_init_net_is_examined_too(doppio, tmp_path):
     init = tmp_path / "init_net.pb"
     init.write_bytes(NOT_MODELS["Git LFS pointer"])
     assert f"--init {init}: this is a Git LFS pointer" in doppio.refuses(NET, "--init", str(init))
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"), [("Git LFS pointer", "Git LFS"), ("PyTorch checkpoint", "torch.save")]
+)
+def test_the_weights_are_examined_too(doppio, kind, cause):
+    assert cause in doppio.refuses(onnx_model(), "--weights", doppio.path_of(NOT_MODELS[kind]))
 
 
 def test_flags_that_do_not_fit_the_format(doppio):
@@ -86,6 +114,18 @@ def test_a_declared_name_may_hold_punctuation(doppio):
 
 
 @pytest.mark.parametrize(
+    "declaration", ["x : float32 [ 1, 3 ] ", "x:FLOAT32[1,3]", "x:f32[1x3]", "x:f32[1 x 3]"]
+)
+def test_spellings_of_a_declaration(doppio, declaration):
+    assert "tensor<1x3xf32>" in doppio.ir(NET, "import", f"--input={declaration}")
+
+
+def test_a_declaration_that_the_shell_has_split(doppio):
+    words = ["compile", "net.pb", "--input", "x:f32[1,", "3]", "-o", "net.so"]
+    assert "put a type that has spaces in quotes" in doppio.call("doppio", *words, status=2).stderr
+
+
+@pytest.mark.parametrize(
     ("declarations", "cause"),
     [
         ([], "the type of input 'x' is unknown"),
@@ -93,7 +133,9 @@ def test_a_declared_name_may_hold_punctuation(doppio):
         (["x:f32[2"], "not a name, a colon and a type"),
         (["x:real[2]"], "'real' is not an element type"),
         (["x:f32[-1]"], "the size '-1' is neither"),
-        (["x:f32[1x3]"], "the size '1x3' is neither"),
+        (["x:1x3x224x224"], "not a name, a colon and a type"),
+        (["x:f32[batchx3x224x224]"], "sizes need commas"),
+        (["x:f32[1xn]"], "sizes need commas"),
         (["x:f32[99999999999999999999]"], "too large"),
         (["x:f32[2]", "x:f32[3]"], "two types"),
         (["z:f32[2]"], "'z', which is not an input of the model; its inputs are 'x'"),

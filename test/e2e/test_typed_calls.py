@@ -188,7 +188,7 @@ def test_the_wrapper_owns_instances_and_their_libraries(build, run, compiler):
       doppio::Instance first(doppio::Model::load("twice.so"));
       doppio::Instance net = std::move(first);
       net.call(twice_run, 1, x, y);
-      std::printf("%g\n", y[1]);
+      std::printf("%g %d\n", y[1], net.cancel() || first.cancel());
       show("./twice.so");
       net = doppio::Instance(doppio::Model::load("other.so"));
       show("./twice.so");
@@ -199,7 +199,7 @@ def test_the_wrapper_owns_instances_and_their_libraries(build, run, compiler):
     """
     *shown, missing = run(source, compiler, links=False)
     assert shown == [
-        "4",
+        "4 0",
         "loaded",
         "gone",
         "1 the instance is null",

@@ -15,7 +15,7 @@ import timm
 import torch
 from torch import nn
 
-from benchmarks.export import export_for_inference, export_for_training
+from benchmarks.export import export_model
 from benchmarks.export_cache import Export
 from benchmarks.models import classifiers, recurrent, vision
 from benchmarks.models.model import Model, Trainee
@@ -110,11 +110,7 @@ def make(name: str) -> Model | Trainee:
 
 def main() -> None:
     name, folder = sys.argv[1:]
-    model = make(name)
-    if isinstance(model, Trainee):
-        export_for_training(model, Export(Path(folder)))
-    else:
-        export_for_inference(model, Export(Path(folder)))
+    export_model(make(name), Export(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -31,3 +31,15 @@ func.func @needs_a_turn(%x: !x) -> !x {
   }
   return %y : !x
 }
+
+// So does an element whose place depends on the number of turns.
+// CHECK-LABEL: func @needs_a_turn_for_its_start
+// CHECK-NEXT: net.loop
+// CHECK: net.slice
+func.func @needs_a_turn_for_its_start(%x: !x, %table: tensor<8xf32>) -> !x {
+  %y = net.loop "t" to <"n"> carry() binds [] : () -> !x {
+    %0 = net.slice %table from <"n - 1"> by [1] : (tensor<8xf32>) -> !v
+    net.yield %0 : !v
+  }
+  return %y : !x
+}

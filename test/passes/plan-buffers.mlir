@@ -90,19 +90,32 @@ func.func @slot(%n: tensor<i64>) -> tensor<?xi64, #net.sizes<"n">> {
 func.func @state_before_a_loop_that_cannot_fail(%x: !v) -> tensor<15xf32> {
   %0 = net.neg %x : !v
   net.write @state, %0 : !v
+  %1 = net.loop parallel "t" to <3> carry() binds [] : () -> tensor<15xf32> {
+    net.yield %x : !v
+  }
+  return %1 : tensor<15xf32>
+}
+
+// CHECK-LABEL: func @state_before_a_loop_that_can_be_cancelled
+// CHECK: net.write @state, %{{[0-9]+}} :
+func.func @state_before_a_loop_that_can_be_cancelled(%x: !v) -> tensor<15xf32> {
+  %0 = net.neg %x : !v
+  net.write @state, %0 : !v
   %1 = net.loop "t" to <3> carry() binds [] : () -> tensor<15xf32> {
     net.yield %x : !v
   }
   return %1 : tensor<15xf32>
 }
 
-// CHECK-LABEL: func @state_before_a_loop_that_checks
+// CHECK-LABEL: func @state_before_a_branch_that_checks
 // CHECK: net.write @state, %{{[0-9]+}} :
-func.func @state_before_a_loop_that_checks(%x: !v, %ok: tensor<i1>) {
+func.func @state_before_a_branch_that_checks(%x: !v, %ok: tensor<i1>) {
   %0 = net.neg %x : !v
   net.write @state, %0 : !v
-  net.loop "t" to <3> carry() binds [] : () -> () {
+  net.if %ok binds [] : (tensor<i1>) -> () {
     net.check %ok else "not ok" : tensor<i1>
+    net.yield
+  } else {
     net.yield
   }
   return

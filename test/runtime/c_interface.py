@@ -26,6 +26,7 @@ class Status(IntEnum):
     IO_FAILED = 7
     BAD_CHECKPOINT = 8
     DEVICE_FAILED = 9
+    CANCELLED = 10
 
 
 class Failure(Exception):
@@ -114,6 +115,7 @@ class Step(c.Structure):
 
 
 Observer = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Step))
+ShouldCancel = c.CFUNCTYPE(c.c_int32, c.c_void_p)
 
 
 class Options(c.Structure):
@@ -134,6 +136,8 @@ class Options(c.Structure):
         ("allocator_context", c.c_void_p),
         ("observer", Observer),
         ("observer_context", c.c_void_p),
+        ("should_cancel", ShouldCancel),
+        ("should_cancel_context", c.c_void_p),
     )
 
 
@@ -166,6 +170,7 @@ class Functions(c.Structure):
         ("load_checkpoint", fallible(POINTER)),
         ("reset_carried", fallible()),
         ("get_state_sizes", fallible(POINTER, c.c_int32, POINTER)),
+        ("cancel", fallible()),
     )
 
 
@@ -270,6 +275,10 @@ class Instance(Handle):
 
     def reset(self) -> None:
         self.call("reset_carried")
+
+    def cancel(self) -> bool:
+        """Returns whether it reached a call."""
+        return bool(self.functions.cancel(self.address, None) == Status.OK)
 
     def save(self, path: Path) -> None:
         self.call("save_checkpoint", bytes(path))

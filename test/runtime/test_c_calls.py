@@ -11,6 +11,7 @@ from c_interface import (
     Array,
     Dtype,
     EntryInfo,
+    Failure,
     Instance,
     Model,
     ModelInfo,
@@ -190,6 +191,14 @@ def test_sizes_are_known_before_the_call(instance: Instance) -> None:
         ({"shape": sizes(1, 3)}, "input 'y' has batch = 1 on axis 0, but input 'x' has batch = 2"),
         ({"shape": sizes(-1, 3)}, "input 'y' has size -1 on axis 0"),
         ({"shape": sizes(2**31, 3)}, "input 'y' has size 2147483648 on axis 0"),
+        ({"strides": sizes(-(2**63), 1)}, "input 'y' has sizes [2,3] and strides [-92233720368"),
+        ({"strides": sizes(3, 2**62)}, "input 'y' has sizes [2,3] and strides [3,461168601842738"),
+        ({"strides": sizes(-(2**50), 1)}, "input 'y' has sizes [2,3] and strides [-11258999068"),
+        (
+            {"byte_offset": 2**63, "strides": None},
+            f"input 'y' has sizes [2,3], which from byte_offset {2**63} reach outside of any "
+            "memory",
+        ),
         ({"data": None}, "input 'y' has null data"),
         ({"device_type": 2}, "input 'y' is on a device of type 2"),
     ],
@@ -207,11 +216,32 @@ def test_a_bad_result_is_named(instance: Instance) -> None:
         instance.run_into("run", [x, x], [Tensor(), memory])
     with fails("results 'sum' and 'ends' overlap"):
         instance.run_into("run", [x, x], [memory.reshape(2, 3), memory[2:]])
-    with fails("result 'ends' has stride 0 on axis 0"):
+    with fails("result 'ends' has sizes [4] and strides [0], so its elements may overlap"):
         instance.run_into("run", [x, x], [Tensor(), np.broadcast_to(memory[0], 4)])
     instance.run("run", x, x)
     with fails("result 'sum' points into the instance"):
         instance.run_into("run", [x, x], [instance.held(0), Tensor()])
+
+
+def test_strided_results_may_interleave_but_share_no_byte(instance: Instance) -> None:
+    random, memory, x, refused = np.random.default_rng(0), np.zeros(512, "u1"), rows(2), 0
+
+    def view(*shape: int) -> Array:
+        strides = 4 * random.integers(-7, 8, len(shape))
+        return np.ndarray(shape, "f4", memory, 240 + random.integers(24), strides)
+
+    for _ in range(2000):
+        total, ends = view(2, 3), view(4)
+        try:
+            instance.run_into("run", [x, x], [total, ends])
+        except Failure as failure:
+            assert "overlap" in str(failure)
+            assert "may overlap" in str(failure) or np.shares_memory(total, ends)
+            refused += 1
+        else:
+            assert (total == 2 * x + BIAS).all() and ends.tolist() == [0, 2, 3, 5]
+            assert not np.shares_memory(total, ends)
+    assert 1000 < refused < 1900
 
 
 @pytest.mark.parametrize(

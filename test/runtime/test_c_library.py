@@ -59,7 +59,7 @@ def test_a_library_exports_two_names_and_needs_only_libc(toy: Path) -> None:
 def test_the_runtime_is_small(tmp_path: Path) -> None:
     library = build_library(tmp_path / "echo.so", "echo.c", NAME='"x"', CODE=2, BITS=32, RANK=1)
     total = execute(LLVM_BIN / "llvm-size", library).splitlines()[1].split()
-    assert int(total[0]) + int(total[1]) < 40 * 1024
+    assert int(total[0]) + int(total[1]) < 44 * 1024
 
 
 def test_glibc_has_every_symbol_of_the_stubs() -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pytest
 
+from benchmarks.crowd import Crowd
 from c_interface import Failure, Instance, Model, ParallelFor, copy_of
 from conftest import ROOT, execute
 from stand_ins import build_application, build_library
@@ -55,6 +56,14 @@ def test_instances_run_concurrently(model: Model) -> None:
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(serve, range(1000, 1006)))
+
+
+def test_eight_threads_get_right_results_in_flat_memory(tmp_path: Path) -> None:
+    """A leak of one byte a call would show in the heap, and one of eleven anywhere."""
+    crowd = Crowd(tmp_path, width=96, rows=24)
+    for workers in [1, 2]:
+        measured = crowd.measure(threads=8, workers=workers, calls=100_000)
+        assert measured.heap_bytes_grown < 50_000 and measured.resident_bytes_grown < 2**20
 
 
 def test_the_application_can_supply_the_threads(model: Model) -> None:

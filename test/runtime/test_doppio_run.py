@@ -191,6 +191,8 @@ def test_a_mistyped_name_gets_a_suggestion(toy: Path) -> None:
     assert "; did you mean 'train'?" in error(toy, "--entry=trian")
     assert "did you mean" not in error(toy, "--entry=predict")
     assert "; is 'Indx' meant to be 'index'?" in error(toy)
+    np.savez("in.npz", 1)
+    assert "numpy.savez names arrays by their keywords" in error(toy)
 
 
 def test_what_is_not_a_compiled_library_is_refused(toy: Path) -> None:
@@ -267,7 +269,7 @@ def test_zip64_and_comments_are_read(echo: Echo, monkeypatch: pytest.MonkeyPatch
         (npy(ROWS)[:20], "the data is damaged or cut short"),
         (npy(ROWS)[:-1], "it has 23 bytes of data, but f32[2,3] needs 24"),
         (npy(ROWS.astype("c8")), "its NumPy type is '<c8'"),
-        (npy(np.array([{}])), "its NumPy type is '|O'"),
+        (npy(np.array([{}])), "it holds pickled Python objects"),
         (npy(np.zeros(2, "f4,i4")), "it is a structured array"),
         (npy_with_header("{'descr': '<f4', 'shape': (2, 3)}"), "its .npy header is damaged"),
         (npy(ROWS).replace(b"(2, 3)", b"(-2,3)"), "its .npy header is damaged"),
@@ -293,6 +295,7 @@ def test_a_bad_archive_is_explained(echo: Echo) -> None:
         (b"", "the file is empty"),
         (b"1,2,3\n" * 9, "this is not an .npz file"),
         (npy(ROWS), "an .npy file has no names"),
+        (whole.replace(b"x.npy", b"x.pkl"), "holds no NumPy arrays, but 'x.pkl'"),
         (whole[:-30], "the zip archive is cut short"),
         (whole.replace(ROWS.tobytes(), bytes(24)), "its checksum is wrong"),
     ]:

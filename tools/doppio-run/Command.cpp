@@ -127,8 +127,7 @@ void Command::report(const Timing &timing) const {
 /// Returns false if it was interrupted.
 bool Command::repeatCalls(std::span<const doppio_tensor> inputs) {
   for (int64_t i = 0; i < options.repeat.value_or(1); ++i) {
-    instance.call(inputs);
-    if (options.save && ranks.any(wasInterrupted()))
+    if (!instance.call(inputs) || (options.save && ranks.any(wasInterrupted())))
       return false;
   }
   if (!options.outputs && ranks.isFirst())
@@ -174,6 +173,9 @@ void Command::run() {
 
   if (options.save && !options.bench) {
     deferInterrupts();
+    // Other ranks would wait for the sums of a step that this one has given up.
+    if (ranks.count() == 1)
+      instance.cancelWhen(wasInterrupted);
     // Ctrl-C also ends a program such as `tee` that reads what is printed.
     std::signal(SIGPIPE, SIG_IGN);
   }

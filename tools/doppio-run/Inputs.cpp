@@ -5,6 +5,7 @@
 #include "tools/io/Error.h"
 #include "tools/npz/Npz.h"
 
+#include <algorithm>
 #include <iostream>
 #include <sstream>
 
@@ -35,6 +36,8 @@ std::string suggestArray(const NpzReader &file, const Entry &entry,
   std::vector<std::string> spare = file.names();
   for (const doppio_tensor_info &other : entry.inputs)
     std::erase(spare, other.name);
+  if (std::ranges::count(spare, "arr_0"))
+    return "; numpy.savez names arrays by their keywords, as in savez(path, **{name: array})";
   std::optional<std::string> closest = closestName(input.name, spare);
   return closest ? "; is '" + *closest + "' meant to be '" + input.name + "'?" : "";
 }

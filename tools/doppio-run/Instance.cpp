@@ -24,6 +24,12 @@ Instance::Instance(const Model &model, Entry entry, int32_t threads, int32_t dev
   options.device_id = device;
   options.all_reduce = allReduce;
   options.all_reduce_context = this;
+  if (model.canCancel()) {
+    options.should_cancel = [](void *self) -> int32_t {
+      return static_cast<Instance *>(self)->shouldCancel();
+    };
+    options.should_cancel_context = this;
+  }
   doppio_instance_options observed = options;
   observed.observer = observer;
   // An older library refuses any field that it does not know, unless that is zero.
@@ -53,8 +59,13 @@ doppio_status Instance::allReduce(void *instance, const doppio_tensor *tensor,
   return self.ranks.sum(*tensor, *error);
 }
 
-void Instance::call(std::span<const doppio_tensor> inputs) {
-  checked(doppio_run, handle.get(), entry.name.c_str(), inputs.data(), inputs.size(), nullptr, 0);
+bool Instance::call(std::span<const doppio_tensor> inputs) {
+  doppio_error error;
+  doppio_status status = doppio_run(handle.get(), entry.name.c_str(), inputs.data(), inputs.size(),
+                                    nullptr, 0, &error);
+  if (status != DOPPIO_OK && status != DOPPIO_CANCELLED)
+    throw Error(error.message);
+  return status == DOPPIO_OK;
 }
 
 ArrayView Instance::result(size_t index) const {

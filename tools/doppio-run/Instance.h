@@ -24,8 +24,12 @@ public:
   Instance(const Instance &) = delete;
   Instance &operator=(const Instance &) = delete;
 
-  /// Returns when the results are on the host, so a GPU has done all of its work.
-  void call(std::span<const doppio_tensor> inputs);
+  /// Returns when the results are on the host, so a GPU has done all of its work. Returns false,
+  /// with no results, if the call was cancelled.
+  bool call(std::span<const doppio_tensor> inputs);
+
+  /// From now on, a call that stays in a loop is cancelled once `condition` holds.
+  void cancelWhen(bool (*condition)()) { shouldCancel = condition; }
 
   /// Those of the last call. They last until the next.
   npz::ArrayView result(size_t index) const;
@@ -54,6 +58,7 @@ private:
   Entry entry;
   const Ranks &ranks;
   bool allReduced = false;
+  bool (*shouldCancel)() = [] { return false; };
   std::unique_ptr<doppio_instance, void (*)(doppio_instance *)> handle;
 };
 

@@ -37,6 +37,11 @@ public:
   const doppio_model *handle() const { return model; }
   const doppio_model_info &info() const { return modelInfo; }
 
+  /// A library that predates cancellation refuses the option `should_cancel`.
+  bool canCancel() const {
+    return doppio_private_table(model)->struct_size > offsetof(doppio_functions, cancel);
+  }
+
   std::vector<Entry> entries() const;
 
   /// With no name: `train` where the library has one, else `run`.

@@ -27,7 +27,7 @@ public:
 private:
   int64_t countSteps() const;
   void orderSamples(int64_t epoch);
-  double takeStep();
+  std::optional<double> takeStep();
   EpochReport runEpoch();
 
   Instance &instance;
@@ -65,10 +65,11 @@ void Trainer::orderSamples(int64_t epoch) {
     shuffle(order, options.seed.value_or(0), epoch);
 }
 
-/// Returns the loss, as a mean over the ranks.
-double Trainer::takeStep() {
+/// Returns the loss, as a mean over the ranks, unless the step was cancelled.
+std::optional<double> Trainer::takeStep() {
   int64_t first = step % stepsPerEpoch * globalBatch + ranks.index() * data.batchSize();
-  instance.call(data.batch(std::span(order).subspan(first, data.batchSize())));
+  if (!instance.call(data.batch(std::span(order).subspan(first, data.batchSize()))))
+    return std::nullopt;
   if (ranks.count() > 1 && !instance.hasAllReduced())
     throw Error("each rank would train a model of its own; compile with --data-parallel");
   ++step;
@@ -94,9 +95,11 @@ EpochReport Trainer::runEpoch() {
   ProgressBar bar(ranks.isFirst(), report.title(), firstStep, stepsPerEpoch);
   double totalLoss = 0;
   while (report.endStep < stepsPerEpoch && step < numSteps && !interrupted) {
-    totalLoss += takeStep();
-    report.loss = totalLoss / (++report.endStep - firstStep);
-    bar.update(report.endStep, report.loss);
+    if (std::optional<double> loss = takeStep()) {
+      totalLoss += *loss;
+      report.loss = totalLoss / (++report.endStep - firstStep);
+      bar.update(report.endStep, report.loss);
+    }
     interrupted = ranks.any(wasInterrupted());
   }
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -113,7 +116,7 @@ bool Trainer::run() {
 
   while (step < numSteps && !interrupted) {
     EpochReport report = runEpoch();
-    if (ranks.isFirst())
+    if (ranks.isFirst() && report.endStep > report.firstStep)
       printEpoch(std::cout, report);
   }
   return !interrupted;

@@ -99,7 +99,7 @@ static std::string explainSpareWord(StringRef word, const Command &command) {
 static std::optional<ExitStatus> screen(ArrayRef<const char *> words, const Command &command,
                                         ArrayRef<Command> commands) {
   bool hasFile = false, flagsHaveEnded = false;
-  // A name may look like a flag, so this is a fault only if words are then left over.
+  // Why words may be left over. A name may look like a flag, so it is no fault by itself.
   std::string swallowed;
   while (!words.empty()) {
     StringRef word = words.consume_front();
@@ -135,6 +135,9 @@ static std::optional<ExitStatus> screen(ArrayRef<const char *> words, const Comm
       value = words.consume_front();
     if (value && value->starts_with("-") && command.flags.OptionsMap.contains(value->ltrim('-')))
       swallowed = spellFlag(name) + " needs a value before '" + value->str() + "'";
+    if (value && name == "input" && !value->contains(']'))
+      swallowed = "--input ends after '" + value->str() +
+                  "'; put a type that has spaces in quotes, as in --input 'x:f32[1, 3]'";
     if (std::string problem = findWrongValue(*option, value); !problem.empty())
       return refuseCall(command.flags, problem);
   }

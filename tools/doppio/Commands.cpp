@@ -1,6 +1,7 @@
 #include "tools/doppio/Commands.h"
 
 #include "ir/Error.h"
+#include "tools/doppio/Exhaustion.h"
 #include "tools/doppio/Text.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -52,6 +53,7 @@ void printMessage(StringRef file, StringRef severity, StringRef message) {
 }
 
 ExitStatus reportingErrors(StringRef file, function_ref<ExitStatus()> work) {
+  exitOnExhaustion(file);
   try {
     return work();
   } catch (const ModelError &error) {

@@ -23,6 +23,8 @@ Flag<std::string> entry("entry", cl::value_desc("name"),
                         cl::desc("Verify only this entry (default: all)"));
 Flag<double> tolerance("tolerance", cl::value_desc("number"),
                        cl::desc("The largest relative error (default: 1e-3 for float32)"));
+Flag<std::string> keptLibrary("keep-library", cl::Hidden,
+                              cl::desc("For tests: leave the library at this path"));
 
 } // namespace
 
@@ -70,6 +72,7 @@ ExitStatus runVerifyCommand() {
   if (!std::isfinite(tolerance) || tolerance < 0)
     return refuseCall(verifyCommand(), "--tolerance must be a finite number, and at least 0");
   VerifyOptions options{readModelFlags(), inputs, entry};
+  options.keptLibrary = keptLibrary;
   if (tolerance.getNumOccurrences())
     options.tolerance = tolerance;
   return reportingErrors(options.source.model, [&] {

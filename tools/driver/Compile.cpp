@@ -32,15 +32,17 @@ static std::string textOf(ModuleOp module, StringRef name, const CompileOptions 
   return std::string(text);
 }
 
-static void writeOutput(const CompileOptions &options) {
+/// `finishDepfile` is called once all inputs are read, and gives null if there is no such file.
+static void writeOutput(const CompileOptions &options, function_ref<OutputFile *()> finishDepfile) {
   std::string name = modelName(
       !options.name.empty()
           ? StringRef(options.name)
           : llvm::sys::path::stem(options.output == "-" ? options.source.model : options.output));
-  if (isLibrary(options.emit))
-    return writeLibrary(options,
-                        options.emit == Emit::StaticLibrary ? Linkage::Static : Linkage::Shared,
-                        name, options.output);
+  if (isLibrary(options.emit)) {
+    Linkage linkage = options.emit == Emit::StaticLibrary ? Linkage::Static : Linkage::Shared;
+    LibraryFiles files(options, linkage, name, options.output);
+    return files.commit(finishDepfile());
+  }
   Pipeline pipeline(options);
   pipeline.runThrough(options.emit == Emit::Mlir || options.emit == Emit::Svg
                           ? StringRef(options.stopAfter)
@@ -49,7 +51,7 @@ static void writeOutput(const CompileOptions &options) {
   options.progress("", 1);
   OutputFile file(options.output);
   file.write(text);
-  file.commit();
+  file.commit(finishDepfile());
 }
 
 void compile(CompileOptions options) {
@@ -57,8 +59,7 @@ void compile(CompileOptions options) {
   if (!options.depfile.empty())
     depfile.emplace(options.depfile);
   std::vector<std::string> inputs;
-  // Made as the inputs come, so that a path which it cannot hold fails before any output is
-  // written.
+  // Made as the inputs come, so that a path which it cannot hold fails at once.
   std::string rule;
   auto noteInput = [&](StringRef input) {
     OutputFile::requireDifferent(options.output, input);
@@ -74,11 +75,12 @@ void compile(CompileOptions options) {
   llvm::for_each(std::array{source.model, source.init, source.weights, options.inputsLike},
                  noteInput);
   source.noteDataFile = noteInput;
-  writeOutput(options);
-  if (depfile) {
+  writeOutput(options, [&]() -> OutputFile * {
+    if (!depfile)
+      return nullptr;
     depfile->write(rule);
-    depfile->commit();
-  }
+    return &*depfile;
+  });
 }
 
 } // namespace doppio::driver

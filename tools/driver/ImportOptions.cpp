@@ -1,6 +1,7 @@
 #include "tools/driver/ImportOptions.h"
 
 #include "ir/Error.h"
+#include "passes/training/ChooseWeights.h"
 #include "tools/io/Error.h"
 #include "tools/npz/Npz.h"
 
@@ -38,7 +39,8 @@ frontend::ImportOptions importOptions(const PipelineOptions &options) {
   llvm::append_range(source.objectives, options.stages.entries.losses);
   llvm::append_range(source.objectives, options.stages.entries.seeded);
   llvm::append_range(source.variables, options.stages.entries.variables);
-  source.trains = options.stages.entries.trains;
+  if (const EntriesOptions &entries = options.stages.entries; entries.trains)
+    source.trains = [entries](mlir::Value weight) { return !isLeftOut(weight, entries); };
   if (!options.inputsLike.empty())
     source.typeOfExample = typesOfArraysIn(options.inputsLike);
   return source;

@@ -4,7 +4,6 @@
 #include "codegen/library/LibraryWriter.h"
 #include "ir/Error.h"
 #include "tools/driver/Header.h"
-#include "tools/driver/OutputFile.h"
 #include "tools/driver/Pipeline.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -81,20 +80,26 @@ private:
 };
 } // namespace
 
-void writeLibrary(const PipelineOptions &options, Linkage linkage, StringRef name, StringRef path) {
-  std::string headerPath = headerPathOf(path);
-  if (OutputFile::areSame(headerPath, path))
+/// Opening a pipe would wait for its reader.
+static StringRef checkedLibraryPath(StringRef path) {
+  if (OutputFile::areSame(headerPathOf(path), path))
     fail("the library cannot be named '{0}', since its header is", path);
+  if (bool isOther = false; !llvm::sys::fs::is_other(path, isOther) && isOther)
+    fail("a library must be written to a regular file, which '{0}' is not", path);
+  return path;
+}
+
+LibraryFiles::LibraryFiles(const PipelineOptions &options, Linkage linkage, StringRef name,
+                           StringRef path)
+    : library(checkedLibraryPath(path), /*isExecutable=*/linkage == Linkage::Shared),
+      header(headerPathOf(path)) {
   Variants variants(options);
-  OutputFile library(path), header(headerPath);
-  library.produce([&](StringRef file) {
-    codegen::LibraryWriter writer(name, linkage, file);
-    variants.addTo(writer);
-    header.write(headerText(codegen::Manifest::of(variants.first()), name));
-    writer.finish([&](StringRef step, double done) { options.progress(step, 0.5 + done / 2); });
+  codegen::LibraryWriter writer(name, linkage, library.folder());
+  variants.addTo(writer);
+  header.write(headerText(codegen::Manifest::of(variants.first()), name));
+  library.write([&](raw_ostream &os) {
+    writer.finish(os, [&](StringRef step, double done) { options.progress(step, 0.5 + done / 2); });
   });
-  library.commit();
-  header.commit();
 }
 
 } // namespace doppio::driver

@@ -3,6 +3,7 @@
 
 #include "codegen/library/Linkage.h"
 #include "tools/driver/Options.h"
+#include "tools/driver/OutputFile.h"
 
 namespace doppio::driver {
 
@@ -10,10 +11,20 @@ using codegen::Linkage;
 
 std::string headerPathOf(llvm::StringRef library);
 
-/// Compiles the model into the library `path`, with its header beside it. `name` is that of
-/// `modelName`. Throws ModelError, and then has changed no file.
-void writeLibrary(const PipelineOptions &options, Linkage linkage, llvm::StringRef name,
-                  llvm::StringRef path);
+/// A library and its header, which are in place only after `commit`. Its functions throw
+/// ModelError, and then have changed no file.
+class LibraryFiles {
+public:
+  /// Compiles the model into the library `path`. `name` is that of `modelName`.
+  LibraryFiles(const PipelineOptions &options, Linkage linkage, llvm::StringRef name,
+               llvm::StringRef path);
+
+  /// `companion`, if any, describes the library too.
+  void commit(OutputFile *companion = nullptr) { library.commit({&header, companion}); }
+
+private:
+  OutputFile library, header;
+};
 
 } // namespace doppio::driver
 

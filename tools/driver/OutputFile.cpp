@@ -1,10 +1,11 @@
 #include "tools/driver/OutputFile.h"
 
-#include "codegen/library/ScratchFile.h"
 #include "ir/Error.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
+
+#include <unistd.h>
 
 using namespace llvm;
 
@@ -13,6 +14,14 @@ namespace doppio::driver {
 static void requireSuccess(std::error_code error, StringRef path) {
   if (error)
     fail("cannot write '{0}': {1}", path, error.message());
+}
+
+static void reportingErrors(function_ref<void()> action) {
+  try {
+    action();
+  } catch (const io::WriteError &error) {
+    requireSuccess({error.cause, std::generic_category()}, error.file);
+  }
 }
 
 bool OutputFile::areSame(StringRef first, StringRef second) {
@@ -29,48 +38,33 @@ void OutputFile::requireDifferent(StringRef output, StringRef input) {
     fail("the output '{0}' would overwrite an input", output);
 }
 
-OutputFile::OutputFile(StringRef path) : path(path) {
+OutputFile::OutputFile(StringRef path, bool isExecutable) : path(path) {
+  if (path == "-")
+    return;
   if (sys::fs::is_directory(path))
     fail("cannot write '{0}': it is a folder", path);
-  if (path == "-" || (sys::fs::exists(path) && !sys::fs::is_regular_file(path)))
-    return;
-  SmallString<128> target;
-  if (sys::fs::is_symlink_file(path) && !sys::fs::real_path(path, target))
-    this->path = target.str();
-  ErrorOr<std::string> unique = codegen::createFileBeside(this->path);
-  requireSuccess(unique.getError(), path);
-  temporary = *unique;
-  sys::RemoveFileOnSignal(temporary);
+  reportingErrors([&] {
+    const std::string &temporary = file.emplace(this->path, isExecutable).temporaryPath().native();
+    if (!temporary.empty())
+      sys::RemoveFileOnSignal(temporary);
+  });
 }
 
-OutputFile::~OutputFile() {
-  if (!temporary.empty())
-    std::ignore = sys::fs::remove(temporary);
+void OutputFile::write(codegen::FileWriter writer) {
+  requireSuccess(codegen::writeTo(file ? file->descriptor() : STDOUT_FILENO, writer), path);
 }
 
 void OutputFile::write(StringRef content) {
-  std::error_code error;
-  raw_fd_ostream os(temporary.empty() ? path : temporary, error);
-  requireSuccess(error, path);
-  os << content;
-  os.flush();
-  error = os.error();
-  os.clear_error();
-  requireSuccess(error, path);
+  write([&](raw_ostream &os) { os << content; });
 }
 
-void OutputFile::produce(function_ref<void(StringRef)> writer) {
-  if (temporary.empty())
-    fail("a library must be written to a regular file, which '{0}' is not", path);
-  writer(temporary);
-}
-
-void OutputFile::commit() {
-  if (temporary.empty())
-    return;
-  requireSuccess(sys::fs::rename(temporary, path), path);
-  sys::DontRemoveFileOnSignal(temporary);
-  temporary.clear();
+void OutputFile::commit(ArrayRef<OutputFile *> companions) {
+  std::vector<io::AtomicFile *> others;
+  for (OutputFile *companion : companions)
+    if (companion && companion->file)
+      others.push_back(&*companion->file);
+  if (file)
+    reportingErrors([&] { file->commit(others); });
 }
 
 } // namespace doppio::driver

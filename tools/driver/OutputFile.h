@@ -1,34 +1,33 @@
 #ifndef DOPPIO_TOOLS_DRIVER_OUTPUTFILE_H
 #define DOPPIO_TOOLS_DRIVER_OUTPUTFILE_H
 
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/StringRef.h"
+#include "codegen/library/ScratchFile.h"
+#include "tools/io/AtomicFile.h"
 
-#include <string>
+#include <optional>
 
 namespace doppio::driver {
 
-/// A file that appears whole or not at all. Until `commit`, what it replaces stays untouched, and a
-/// process that has the old file mapped keeps it. All functions throw ModelError.
+/// An io::AtomicFile for LLVM's streams. All functions throw ModelError.
 class OutputFile {
 public:
-  /// "-" is standard output. That, a device or a pipe is written to, and not replaced.
-  explicit OutputFile(llvm::StringRef path);
-  ~OutputFile();
-  OutputFile(const OutputFile &) = delete;
-  OutputFile &operator=(const OutputFile &) = delete;
+  /// "-" is standard output.
+  explicit OutputFile(llvm::StringRef path, bool isExecutable = false);
 
+  /// Where the file is written. Empty for standard output, a device or a pipe.
+  std::string folder() const { return file ? file->folder().string() : ""; }
+  void write(codegen::FileWriter writer);
   void write(llvm::StringRef content);
-  /// `writer` makes the file at the path that it is given.
-  void produce(llvm::function_ref<void(llvm::StringRef)> writer);
-  void commit();
+  /// Null companions are skipped.
+  void commit(llvm::ArrayRef<OutputFile *> companions = {});
 
   /// Neither file need exist.
   static bool areSame(llvm::StringRef first, llvm::StringRef second);
   static void requireDifferent(llvm::StringRef output, llvm::StringRef input);
 
 private:
-  std::string path, temporary;
+  std::string path;
+  std::optional<io::AtomicFile> file;
 };
 
 } // namespace doppio::driver

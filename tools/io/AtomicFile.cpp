@@ -1,50 +1,79 @@
 #include "tools/io/AtomicFile.h"
 
-#include "tools/io/Error.h"
-
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fcntl.h>
+#include <fstream>
 #include <sys/stat.h>
 #include <unistd.h>
 
+namespace fs = std::filesystem;
+
 namespace doppio::io {
 
-[[noreturn]] static void fail() { throw Error("cannot write the file: ", std::strerror(errno)); }
-
-AtomicFile::AtomicFile(const std::filesystem::path &path) : target(path) {
-  struct stat status;
-  if (stat(path.c_str(), &status) != 0) {
-    createTemporary();
-  } else if (S_ISREG(status.st_mode)) {
-    // A symbolic link stays, and the file behind it keeps its permissions.
-    target = std::filesystem::canonical(path);
-    createTemporary();
-    fchmod(descriptor, status.st_mode & ACCESSPERMS);
-  } else if ((descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC)) < 0) {
-    fail();
-  }
+WriteError::WriteError(const std::string &path, int cause)
+    : Error("cannot write the file: ", std::strerror(cause)), cause(cause) {
+  file = path;
 }
 
-AtomicFile::~AtomicFile() {
-  close(descriptor);
-  if (!temporary.empty())
-    unlink(temporary.c_str());
+void AtomicFile::fail() const { throw WriteError(given, errno); }
+
+std::string AtomicFile::pathOfDescriptor() const {
+  return "/proc/self/fd/" + std::to_string(opened);
 }
 
 // Beside the target, since a rename cannot cross file systems. mkstemp would ignore the umask.
-void AtomicFile::createTemporary() {
-  for (unsigned number = getpid(); descriptor < 0; ++number) {
-    temporary = target.parent_path() / (".doppio-" + std::to_string(number) + ".tmp");
-    descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-    if (descriptor < 0 && errno != EEXIST)
+template <typename Create>
+void AtomicFile::nameTemporary(Create create) {
+  for (unsigned number = getpid(); temporary.empty(); ++number) {
+    fs::path name = home / (".doppio-" + std::to_string(number) + ".tmp");
+    if (create(name.c_str()) >= 0)
+      temporary = name;
+    else if (errno != EEXIST)
       fail();
   }
 }
 
+AtomicFile::AtomicFile(const std::string &path, bool isExecutable) : given(path), target(path) {
+  struct stat status;
+  bool exists = stat(path.c_str(), &status) == 0;
+  if (!exists && errno != ENOENT)
+    fail();
+  if (exists && !S_ISREG(status.st_mode)) {
+    opened = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    if (opened < 0)
+      fail();
+    return;
+  }
+  std::error_code error;
+  target = exists ? fs::canonical(path, error) : fs::absolute(path, error);
+  if (error)
+    throw WriteError(path, error.value());
+  home = target.parent_path();
+
+  // A file without a name goes away however the process ends. Only /proc can name it later.
+  mode_t mode = isExecutable ? ACCESSPERMS : DEFFILEMODE;
+  if (access("/proc/self/fd", F_OK) == 0)
+    opened = open(home.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+  if (opened < 0)
+    nameTemporary([&](const char *name) {
+      return opened = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    });
+  if (exists)
+    fchmod(opened, status.st_mode & ACCESSPERMS);
+}
+
+AtomicFile::~AtomicFile() {
+  close(opened);
+  for (const fs::path *path : {&temporary, &old})
+    if (!path->empty())
+      unlink(path->c_str());
+}
+
 void AtomicFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    ssize_t written = ::write(opened, bytes.data(), bytes.size());
     if (written >= 0)
       bytes.remove_prefix(written);
     else if (errno != EINTR)
@@ -52,13 +81,58 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
-void AtomicFile::commit() {
-  if (temporary.empty())
+/// Does all that needs room on the disk.
+void AtomicFile::finish() {
+  if (home.empty())
     return;
-  // Some file systems report a full disk no sooner than this.
-  if (fsync(descriptor) != 0 || rename(temporary.c_str(), target.c_str()) != 0)
+  // A network's file system tells of a full disk no sooner than at a close.
+  if (int copy = fcntl(opened, F_DUPFD_CLOEXEC, 0); copy < 0 || close(copy) != 0)
+    fail();
+  nameTemporary([&](const char *name) {
+    return linkat(AT_FDCWD, pathOfDescriptor().c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+  });
+}
+
+static bool haveSameContent(const fs::path &first, const fs::path &second) {
+  std::ifstream a(first), b(second);
+  using Bytes = std::istreambuf_iterator<char>;
+  return a && b && std::equal(Bytes(a), Bytes(), Bytes(b), Bytes());
+}
+
+void AtomicFile::setOldAside() {
+  if (home.empty() || haveSameContent(temporary, target))
+    return;
+  fs::path name = fs::path(temporary).replace_extension("old");
+  if (rename(target.c_str(), name.c_str()) == 0)
+    old = name;
+  else if (errno != ENOENT)
+    fail();
+}
+
+void AtomicFile::restoreOld() {
+  if (!old.empty())
+    rename(old.c_str(), target.c_str());
+  old.clear();
+}
+
+void AtomicFile::moveIntoPlace() {
+  if (!home.empty() && rename(temporary.c_str(), target.c_str()) != 0)
     fail();
   temporary.clear();
+}
+
+// No call renames two files at once.
+void AtomicFile::commit(std::span<AtomicFile *const> companions) {
+  finish();
+  std::ranges::for_each(companions, &AtomicFile::finish);
+  try {
+    std::ranges::for_each(companions, &AtomicFile::setOldAside);
+    moveIntoPlace();
+  } catch (const WriteError &) {
+    std::ranges::for_each(companions, &AtomicFile::restoreOld);
+    throw;
+  }
+  std::ranges::for_each(companions, &AtomicFile::moveIntoPlace);
 }
 
 } // namespace doppio::io

@@ -34,6 +34,9 @@ ElementType parseElementType(std::string_view descr) {
   for (const auto &known : numpyTypes)
     if (known.name == name)
       return known.type;
+  if (name.starts_with('O'))
+    throw io::Error("it holds pickled Python objects, as NumPy makes of a dict or of rows that "
+                    "differ in length; save an array of numbers");
   throw io::Error("its NumPy type is '", descr, "', but must be bool, an integer or a float");
 }
 

@@ -17,6 +17,9 @@ NpzReader::NpzReader(const std::string &path) : file(path) {
     throw io::Error(
         "an .npy file has no names; write an .npz file with numpy.savez(path, name=array)");
   members = readZipDirectory(file.bytes());
+  if (!members.empty() && names().empty())
+    throw io::Error("this zip archive holds no NumPy arrays, but '", members.begin()->first,
+                    "'; write an .npz file with numpy.savez(path, name=array)");
 }
 
 std::vector<std::string> NpzReader::names() const {

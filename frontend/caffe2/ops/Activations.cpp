@@ -3,22 +3,16 @@
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Rectifiers.h"
 #include "ir/builder/Training.h"
 
 namespace doppio::frontend::caffe2 {
 
-static Tensor leaky(const Tensor &x, const Operand &slope) { return select(x > 0, x, x * slope); }
-
-// The inner choice keeps the side not taken finite, and so its derivative.
-static Tensor elu(const Tensor &x, double alpha) {
-  return select(x > 0, x, alpha * expm1(select(x > 0, 0, x)));
-}
-
 static Tensor parametricRelu(Node &node) {
   Tensor x = node.floatInput(0), slopes = asVector(node.input(1));
   if (slopes.size(0) == 1)
-    return leaky(x, reshape(slopes, {}));
-  return leaky(x, alongAxis(slopes, x, node.channelAxis(), "the slopes"));
+    return leakyUnit(x, reshape(slopes, {}));
+  return leakyUnit(x, alongAxis(slopes, x, node.channelAxis(), "the slopes"));
 }
 
 static Tensor clip(Node &node, const Tensor &x) {
@@ -64,16 +58,17 @@ void addActivations(Registry &ops) {
   ops.add("Relu", [](Node &node) { return relu(node.input(0)); });
   ops.add("ReluN", [](Node &node) { return clamp(node.floatInput(0), 0, node.real("n", 6)); });
   ops.add("LeakyRelu",
-          [](Node &node) { return leaky(node.floatInput(0), node.real("alpha", 0.01)); });
+          [](Node &node) { return leakyUnit(node.floatInput(0), node.real("alpha", 0.01)); });
   ops.add("PRelu", "input slopes", parametricRelu);
   ops.add("ThresholdedRelu", [](Node &node) {
     Tensor x = node.floatInput(0);
     return select(x <= node.real("alpha", 1), 0, x);
   });
-  ops.add("Elu", [](Node &node) { return elu(node.floatInput(0), node.real("alpha", 1)); });
+  ops.add("Elu",
+          [](Node &node) { return exponentialUnit(node.floatInput(0), node.real("alpha", 1)); });
   ops.add("Selu", [](Node &node) {
     return node.real("scale", 1.0507009873554805) *
-           elu(node.floatInput(0), node.real("alpha", 1.6732632423543772));
+           exponentialUnit(node.floatInput(0), node.real("alpha", 1.6732632423543772));
   });
   ops.add("Clip", [](Node &node) { return clip(node, node.floatInput(0)); });
   ops.add("EnsureClipped", "input indices? gradient?", ensureClipped);

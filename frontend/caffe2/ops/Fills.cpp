@@ -38,12 +38,22 @@ static Results givenFill(Node &node, Element element) {
   return withElements(node.builder().constant(read()), wanted, "the argument 'values'");
 }
 
-static Array givenBytes(Node &node) {
-  const Argument *values = node.argument("values");
-  if (!values || values->texts.size() != 1)
+static Array givenBytes(Node &node, llvm::ArrayRef<int64_t> shape) {
+  auto bytes = std::make_shared<std::string>(node.texts("values").front());
+  return {Element::U8, Ints(shape), *bytes, bytes};
+}
+
+static Array byteStringFill(Node &node) {
+  if (node.texts("values").size() != 1)
     fail("the argument 'values' must be a list of one string");
-  auto bytes = std::make_shared<std::string>(values->texts.front());
-  return {Element::U8, toInts(readFillShape(node)), *bytes, bytes};
+  return givenBytes(node, toInts(readFillShape(node)));
+}
+
+static Results stringFill(Node &node) {
+  llvm::ArrayRef<std::string> values = node.texts("values");
+  if (values.size() != 1)
+    return {Opaque{"a list of strings"}};
+  return {Opaque{"a string", givenBytes(node, {std::ssize(values.front())})}};
 }
 
 // From one element of the diagonal to the next is the sum of the strides, also past its end.
@@ -111,7 +121,10 @@ void addFills(Registry &ops) {
     ops.add(llvm::Twine("GivenTensor") + name + "Fill", "shape?",
             [element](Node &node) { return givenFill(node, element); })
         .noGradient();
-  ops.add("GivenTensorByteStringToUInt8Fill", "shape?", givenBytes).noGradient();
+  ops.add("GivenTensorByteStringToUInt8Fill", "shape?", byteStringFill).noGradient();
+  ops.add("GivenTensorStringFill", "shape?", stringFill)
+      .noGradient()
+      .limits("Only ByteWeightDequant can read it.");
   ops.add("RangeFill", "shape?",
           [](Node &node) {
             Shape shape = readFillShape(node);

@@ -5,6 +5,7 @@
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/caffe2/Statistics.h"
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Norms.h"
 #include "ir/builder/Training.h"
 
 namespace doppio::frontend::caffe2 {
@@ -101,11 +102,7 @@ static Results localResponseNorm(Node &node) {
   int64_t size = node.count("size", 1), axis = x.axis(node.channelAxis());
   if (size % 2 == 0)
     node.refuse("size", "it must be odd");
-  Shape margin(4, 0);
-  Ints ones(4, 1), window = ones;
-  margin[axis] = size / 2;
-  window[axis] = size;
-  Tensor squares = pool(Combine::Sum, pad(x * x, margin, margin), window, ones, ones);
+  Tensor squares = localSquares(x, axis, size);
   Tensor scale = node.real("bias", 1) + squares * (node.real("alpha") / static_cast<double>(size));
   return {x * pow(scale, -node.real("beta")), scale};
 }

@@ -3,8 +3,8 @@
 #include "frontend/caffe2/Geometry.h"
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Shapes.h"
-#include "frontend/caffe2/Statistics.h"
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Norms.h"
 
 namespace doppio::frontend::caffe2 {
 

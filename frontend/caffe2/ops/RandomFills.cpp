@@ -2,6 +2,7 @@
 
 #include "frontend/caffe2/FillShape.h"
 #include "frontend/caffe2/Registry.h"
+#include "ir/Allowance.h"
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -30,7 +31,10 @@ private:
 
 static Array draw(Node &node, Element element, llvm::function_ref<double(Generator &)> next) {
   Generator generator(node);
-  Array array(element, toInts(readFillShape(node)));
+  TensorSpec spec{element, readFillShape(node)};
+  mlir::MLIRContext *context = node.builder().context();
+  Allowance::of(context).spendConstant(spec.toType(context));
+  Array array(element, toInts(spec.shape));
   for (int64_t i = 0; i < array.size(); ++i)
     array.setFloat(i, next(generator));
   return array;

@@ -1,4 +1,5 @@
-// Tables of bytes in which each row holds small integers, and then its own scale and bias.
+// Tables of bytes in which each row holds small integers, and then its own scale and bias; and
+// weights that have one scale for all rows.
 
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Segments.h"
@@ -93,6 +94,16 @@ static Tensor sumSegments(Node &node, RowFormat format, bool averages) {
   return sums / convert(unsqueeze(maximum(segments.lengths(), 1), {1}), Element::F32);
 }
 
+/// The bytes, of a tensor or of a string, spread evenly from `min` to `max`.
+static Tensor byteWeightDequant(Node &node) {
+  const auto *string = std::get_if<Opaque>(node.scope().find(node.definition().inputs[0]));
+  Tensor bytes =
+      string && string->bytes ? node.builder().constant(*string->bytes) : readTable(node);
+  bytes = withElements(bytes, toShape(node.integers("shape")), "the table");
+  double least = node.real("min", -3), step = (node.real("max", 3) - least) / UINT8_MAX;
+  return convert(bytes, Element::F32) * step + least;
+}
+
 static void addConversions(Registry &ops, const std::string &name, llvm::StringRef half,
                            RowFormat format) {
   for (auto [type, element] :
@@ -123,6 +134,7 @@ void addRowwiseQuantization(Registry &ops) {
   ops.add("GatherFused8BitRowwise", "table indices",
           [=](Node &node) { return lookUp(node, 1, kBytes); })
       .noGradient();
+  ops.add("ByteWeightDequant", "table", byteWeightDequant).noGradient();
 }
 
 } // namespace doppio::frontend::caffe2

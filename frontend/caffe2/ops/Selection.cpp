@@ -68,11 +68,14 @@ static Results gatherRanges(Node &node) {
   ranges = expectSize(ranges, 2, 2, "a range must be a start and a length");
   Tensor starts = convert(asVector(slice(ranges, 2, 0, 1)), Element::I64);
   Tensor lengths = slice(ranges, 2, 1, 1);
+  // Before the lengths decide how much memory the result takes.
+  Tensor counts = convert(asVector(lengths), Element::I64);
+  node.builder().check((counts <= 0) | ((starts >= 0) & (starts <= x.size(0) - counts)),
+                       "a range is outside the data");
   Segments segments(asVector(lengths), totalLength(lengths));
   Tensor ids = segments.ids();
   Tensor sources = positions(ids, 0) + gather(starts - segments.starts(), ids, 0);
-  return {gather(x, checkIndices(sources, x.size(0)), 0),
-          convert(asVector(sum(lengths, {1})), Element::I32)};
+  return {gather(x, sources, 0), convert(asVector(sum(lengths, {1})), Element::I32)};
 }
 
 /// The scores are `[T, N, classes]`, and class 0 is the blank.

@@ -111,7 +111,7 @@ static Tensor importMatMulBnb4(Node &node) {
 /// Only the rows that are taken are dequantized.
 static Tensor importGatherBlockQuantized(Node &node) {
   Tensor table = optionalCodes(node, 0, "table");
-  Tensor indices = convert(node.input(1, "indices"), Element::I64);
+  Tensor indices = node.input(1, "indices");
   int64_t along = table.axis(node.getInt("gather_axis", 0));
   int64_t across = table.axis(node.getInt("quantize_axis", 1)), bits = readBits(node);
   int64_t block = readCount(node, "block_size", 128).value();
@@ -123,7 +123,7 @@ static Tensor importGatherBlockQuantized(Node &node) {
     across += indices.rank() - 1;
 
   Size size = table.size(along);
-  indices = select(indices < 0, indices + size, indices);
+  indices = wrapIndices(indices, size);
   auto take = [&](const Tensor &x) {
     return x ? gather(expectSize(x, along, size, "the scales do not fit the table"), indices, along)
              : x;

@@ -1,5 +1,6 @@
 // Products with a transposition, a scale or an activation attached.
 
+#include "frontend/layers/Rectifiers.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/ops/Activations.h"
 #include "frontend/onnx/ops/WindowAttributes.h"

@@ -1,8 +1,8 @@
 // Layers on 8-bit integers. Products are exact in i32; the rest is computed in f32.
 
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Rectifiers.h"
 #include "frontend/onnx/Operators.h"
-#include "frontend/onnx/ops/Activations.h"
 #include "frontend/onnx/ops/Quantization.h"
 #include "frontend/onnx/ops/WindowAttributes.h"
 

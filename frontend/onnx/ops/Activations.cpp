@@ -1,19 +1,12 @@
 #include "frontend/onnx/ops/Activations.h"
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Rectifiers.h"
 #include "frontend/onnx/Operators.h"
 
 namespace doppio::frontend::onnx {
 
-// The exponential never sees a positive x, whose overflow would turn the gradient into NaN.
-Tensor exponentialUnit(const Tensor &x, double alpha, double width) {
-  Tensor positive = x > 0, below = select(positive, 0, x);
-  return select(positive, x, alpha * expm1(width == 1 ? below : below / width));
-}
-
-Tensor leakyUnit(const Tensor &x, const Operand &slope) { return select(x > 0, x, x * slope); }
-
-// Unlike `clamp`, this has slope 0 at both corners, as in PyTorch.
-Tensor hardSigmoid(const Tensor &x, double alpha, double beta) {
+/// `alpha x + beta`, held to [0, 1]. Unlike `clamp`, it has slope 0 at both corners, as in PyTorch.
+static Tensor hardSigmoid(const Tensor &x, double alpha, double beta) {
   Tensor line = x * alpha + beta;
   return select(line <= 0, 0, select(line >= 1, 1, line));
 }

@@ -30,6 +30,7 @@ static Tensor visibleKeys(Node &node, const Tensor &scores, const Tensor &past) 
   Tensor lengths = node.optionalInput(6, "lengths");
   if (lengths) {
     lengths = alongAxis(lengths, scores, 0, "the lengths");
+    node.builder().check((lengths >= 0) & (lengths <= scores.size(3)), "a length is out of range");
     restrict(key < lengths);
   }
   // With a cache, the queries are the last positions of the sequence.

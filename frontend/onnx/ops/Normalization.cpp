@@ -1,4 +1,5 @@
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Norms.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/ops/Norms.h"
 #include "ir/builder/Training.h"
@@ -138,12 +139,7 @@ static Tensor importLRN(Node &node) {
   int64_t size = node.getInt("size"), channels = x.axis(1);
   if (size < 1 || size > Size::kMaxSymbol)
     fail("the attribute 'size' must be positive and below 2^31");
-  Shape before(x.rank(), 0), after(x.rank(), 0);
-  Ints ones(x.rank(), 1), window = ones;
-  before[channels] = (size - 1) / 2;
-  after[channels] = size / 2;
-  window[channels] = size;
-  Tensor squares = pool(Combine::Sum, pad(x * x, before, after), window, ones, ones);
+  Tensor squares = localSquares(x, channels, size);
   double alpha = node.getFloat("alpha", 1e-4F) / static_cast<double>(size);
   Tensor y = x * pow(squares * alpha + node.getFloat("bias", 1), -node.getFloat("beta", 0.75));
   return convert(y, input.element());

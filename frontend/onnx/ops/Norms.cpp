@@ -1,5 +1,6 @@
 #include "frontend/onnx/ops/Norms.h"
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Norms.h"
 #include "ir/Error.h"
 
 namespace doppio::frontend::onnx {
@@ -10,9 +11,7 @@ Tensor lpNorm(const Tensor &input, double p, llvm::function_ref<Tensor(const Ten
   if (p == 1)
     return convert(total(abs(widenHalf(input))), input.element());
   Tensor x = isFloat(input.element()) ? widenHalf(input) : convert(input, Element::F64);
-  Tensor powers = total(p == 2 ? x * x : pow(abs(x), p));
-  Tensor isZero = equal(powers, 0), safe = select(isZero, 1, powers);
-  return convert(select(isZero, 0, p == 2 ? sqrt(safe) : pow(safe, 1 / p)), input.element());
+  return convert(normOfPowers(total(p == 2 ? x * x : pow(abs(x), p)), p), input.element());
 }
 
 Tensor lpNorm(const Tensor &x, double p, llvm::ArrayRef<int64_t> axes) {

@@ -2,10 +2,9 @@
 // from splitting an axis.
 
 #include "frontend/onnx/Operators.h"
+#include "ir/Limits.h"
 
 namespace doppio::frontend::onnx {
-
-static constexpr int64_t kMaxItems = 1 << 16;
 
 static Sequence sequenceInput(Node &node, int index = 0) {
   Value value = node.value(index, "sequence");
@@ -34,7 +33,7 @@ static Tensor itemOf(const Tensor &run, const Size &position) {
 }
 
 static Tensors itemsOf(const Sequence &sequence) {
-  if (Size length = lengthOf(sequence); !length.isStatic() || length.value() > kMaxItems)
+  if (Size length = lengthOf(sequence); !length.isStatic() || length.value() > kMaxKnownItems)
     fail("the sequence must be short and of fixed length, but has {0} items", length);
   Tensors items;
   for (const Tensor &run : sequence.runs)

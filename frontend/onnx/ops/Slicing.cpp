@@ -1,6 +1,7 @@
 // Operators that cut tensors apart and join them.
 
 #include "frontend/onnx/Operators.h"
+#include "ir/Limits.h"
 #include "ir/builder/Control.h"
 
 namespace doppio::frontend::onnx {
@@ -40,6 +41,9 @@ static Tensor importSlice(Node &node) {
       continue;
     }
     int64_t step = known->getInt(0);
+    // The extremes of i64 leave no room for arithmetic.
+    if (constexpr auto kFar = static_cast<int64_t>(kMaxElements); start.isStatic())
+      start = std::clamp(start.value(), -kFar, kFar);
     // Going backwards, a start before the axis means its first element, where Python takes none.
     bool mayUnderrun = step < 0 && !node.builder().provesAtLeast(start, -1);
     x = sliceClamped(x, axis, mayUnderrun ? max(start, -x.size(axis)) : start, end, step);

@@ -1,4 +1,4 @@
-#include "ir/Tiling.h"
+#include "passes/Standardized.h"
 #include "passes/autodiff/rules/Derivatives.h"
 
 using namespace mlir;
@@ -97,16 +97,12 @@ static Tensor unsoftmax(A a) {
   return a.y() * (a.dy - sum(a.dy * a.y(), op.getAxis()));
 }
 
-/// dx = (dy - mean dy - y mean(dy y)) / deviation, with no mean dy for RMS. The statistics are
-/// spelled as the pass `decompose` spells them, so that where it applies they are computed once.
+/// dx = (dy - mean dy - y mean(dy y)) / deviation, with no mean dy for RMS.
 static Tensor unnormalize(A a) {
   auto op = a.as<NormalizeOp>();
   ArrayRef<int64_t> axes = op.getAxes();
-  Element wide = computeElement(a.dy.element());
-  Tensor x = convert(a.x(), wide), dy = convert(a.dy, wide);
-  Tensor centred = op.getRms() ? x : x - mean(x, axes);
-  Tensor scale = 1 / sqrt(mean(centred * centred, axes) + op.getEpsilon().convertToDouble());
-  Tensor y = centred * scale;
+  auto [y, scale] = Standardized(op, a.builder());
+  Tensor dy = widened(a.dy);
   Tensor shifted = op.getRms() ? dy : dy - mean(dy, axes), slope = mean(dy * y, axes);
   return convert((shifted - y * slope) * scale, a.dy.element());
 }

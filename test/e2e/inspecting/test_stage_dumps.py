@@ -99,7 +99,9 @@ def test_flags_of_the_import_are_repeated_or_refused(doppio):
     doppio.ir(cpu, "simplify", "--target=cpu", "--triple=x86_64-linux-gnu")
     for flag in ["--triple=aarch64-linux-gnu", "--wide-vectors"]:
         assert "another CPU" in doppio.refuses(cpu, flag)
-    assert "--inputs-like does not apply" in doppio.refuses(cpu, "--inputs-like=in.npz")
+    np.savez(doppio.folder / "in.npz", x=0)
+    refusal = doppio.refuses(cpu, "--inputs-like", doppio.folder / "in.npz")
+    assert "--inputs-like does not apply" in refusal
 
 
 def test_an_optimizer_cannot_be_added_to_gradients(doppio):

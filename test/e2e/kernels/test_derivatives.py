@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gradients import Program
+from guard_pages import fenced_compiler  # noqa: F401
 from primitives import COMBINE
 
 UNARY = """neg abs relu floor ceil round exp expm1 log1p sigmoid erf sin cos tan asin acos atan sinh

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from guard_pages import fenced_compiler  # noqa: F401
 from primitives import COMPARE, Net
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]

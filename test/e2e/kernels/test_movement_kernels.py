@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from guard_pages import fenced_compiler  # noqa: F401
 from primitives import Net, size
 
 SIZES = [{"n": n} for n in [0, 1, 5, 8, 19]]

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from guard_pages import fenced_compiler  # noqa: F401
 from primitives import Net
 
 CPUS = ["native", "x86-64"]

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from guard_pages import fenced_compiler  # noqa: F401
 from primitives import COMBINE, Net
 
 ALL_AXES = [axes for count in (1, 2, 3) for axes in itertools.combinations(range(3), count)]

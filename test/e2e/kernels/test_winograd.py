@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+from guard_pages import fenced_compiler  # noqa: F401
 from primitives import Net, size
 
 # The image, the filter's window, the strides, and the zeros before and behind each axis.
@@ -32,7 +33,9 @@ def test_each_geometry(doppio):
     net = Net()
     for geometry in LAYERS:
         net.map("relu", net.map("add", layer(net, 6, *geometry), net.weight(83)))
-    assert doppio.ir(net.text(), "layout").count("net.from_tiles") == len(LAYERS)
+    # With wider vectors, the plain sums of one layer are cheaper.
+    layout = doppio.ir(net.text(), "layout", "--triple=x86_64-linux-gnu", "--cpu=x86-64-v3")
+    assert layout.count("net.from_tiles") == len(LAYERS)
     net.check(doppio, threads=(1, 3), relative_to_largest=True)
 
 

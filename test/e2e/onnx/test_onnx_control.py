@@ -149,3 +149,23 @@ def test_scan_of_a_sequence_that_is_known_to_be_empty(doppio):
     results = doppio.compile(model).run({"h0": start, "x": normal(0, 2)})
     assert results["y"].tolist() == start.tolist()
     assert results["all"].shape == (0, 2)
+
+
+def test_a_product_of_rows_and_a_reshape_that_stays_in_the_loop(doppio):
+    # The concatenation's check of p == q keeps what follows it from leaving the loop.
+    model = parse("""(float[t, n, 4] x, float[n, 2, 2] c, float[4, 4] w, float[p, 4] h0,
+                      float[q, 4] z) => (float[p, 4] last, float[t, n, 4] all) {
+        last, all = Scan (h0, x) <num_scan_inputs = 1,
+            body = step (float[p, 4] h, float[n, 4] row) => (float[p, 4] next, float[n, 4] y) {
+            joined = Concat <axis = 1> (z, h)
+            next = Tanh (h)
+            total = ReduceSum <keepdims = 0> (joined)
+            shape = Constant <value_ints = [0, 4]> ()
+            flat = Reshape (c, shape)
+            shifted = Add (row, flat)
+            product = MatMul (shifted, w)
+            y = Add (product, total)
+        }>
+    }""")
+    shapes = {"x": (5, 3, 4), "c": (3, 2, 2), "w": (4, 4), "h0": (2, 4), "z": (2, 4)}
+    compare(doppio, model, {name: normal(*shape) for name, shape in shapes.items()})

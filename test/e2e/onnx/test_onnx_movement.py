@@ -87,3 +87,11 @@ def test_an_index_out_of_range_fails_the_call(doppio):
     message = doppio.compile(g.model()).fails({x: floats(1, 2, 3), indices: ints(0, 3)})
     assert "(Gather)" in message
     assert "out of range" in message
+
+
+def test_slices_between_the_extremes_of_int64(doppio):
+    g, (low, high) = Graph(), (np.iinfo(np.int64).min, np.iinfo(np.int64).max)
+    for x in g.input(5), g.input("n"):
+        for start, end, step in [(high, low, -1), (high, 0, -2), (low, low, -1), (low, high, 1)]:
+            g.op("Slice", x, ints(start), ints(end), ints(0), ints(step))
+    g.check(doppio, {"n": 1}, {"n": 6})

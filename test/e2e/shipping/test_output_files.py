@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -27,11 +28,11 @@ def waiting_compiler(folder, **options):
         yield compiler, model
 
 
-def test_a_signal_leaves_no_file(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_file(tmp_path, number):
     with waiting_compiler(tmp_path) as (compiler, _):
-        assert list(tmp_path.iterdir())
-        compiler.terminate()
-        assert compiler.wait(60) == -signal.SIGTERM
+        compiler.send_signal(number)
+        assert compiler.wait(60) == -number
     assert not list(tmp_path.iterdir())
 
 
@@ -55,7 +56,7 @@ def test_a_limit_on_the_size_of_files(doppio, emit, kilobytes):
     limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (kilobytes << 10,) * 2)
     command = ["compile", model, "--emit", emit, "-o", doppio.folder / "net.x"]
     message = doppio.call("doppio", *command, status=1, preexec_fn=limit).stderr
-    assert f"a temporary file in '{doppio.folder}': File too large" in message
+    assert re.search(f"cannot write .*'{doppio.folder}.*': File too large", message)
     assert list(doppio.folder.iterdir()) == [model]
 
 

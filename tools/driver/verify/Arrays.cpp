@@ -1,5 +1,6 @@
 #include "tools/driver/verify/Arrays.h"
 
+#include "codegen/library/Descriptors.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <sstream>
@@ -7,12 +8,8 @@
 namespace doppio::verification {
 
 npz::ElementType toNpz(Element element) {
-  uint8_t code = element == Element::Bool   ? DOPPIO_BOOL
-                 : element == Element::BF16 ? DOPPIO_BFLOAT
-                 : isFloat(element)         ? DOPPIO_FLOAT
-                 : isSigned(element)        ? DOPPIO_INT
-                                            : DOPPIO_UINT;
-  return {code, static_cast<uint8_t>(8 * bytesOf(element))};
+  return {static_cast<uint8_t>(codegen::typeCode(element)),
+          static_cast<uint8_t>(8 * bytesOf(element))};
 }
 
 npz::Array toNpz(const Array &array) {

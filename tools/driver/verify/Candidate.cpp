@@ -11,26 +11,33 @@ using namespace mlir;
 
 namespace doppio::verification {
 
-static run::Model compile(driver::PipelineOptions options, StringRef entry,
-                          ArrayRef<Probe> probes) {
+static run::Model compile(driver::PipelineOptions options, std::string path = "") {
   // The reference has said all that there is to say of the model.
   options.note = options.source.warn = [](StringRef) {};
-  if (!probes.empty())
-    options.afterStage = [&](StringRef stage, ModuleOp module) {
-      if (stage == "entries")
-        expose(module.lookupSymbol<func::FuncOp>(entry), probes);
-    };
   SmallString<128> folder;
   if (std::error_code error = llvm::sys::fs::createUniqueDirectory("doppio-verify", folder))
     fail("cannot make a temporary folder for the library: {0}", error.message());
   llvm::scope_exit clean([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
-  std::string path = (folder + "/model.so").str();
-  driver::writeLibrary(options, driver::Linkage::Shared, "model", path);
+  if (path.empty())
+    path = (folder + "/model.so").str();
+  driver::LibraryFiles(options, driver::Linkage::Shared, "model", path).commit();
   return run::Model(path);
 }
 
+static driver::PipelineOptions exposing(driver::PipelineOptions options, StringRef entry,
+                                        ArrayRef<Probe> probes) {
+  options.afterStage = [=](StringRef stage, ModuleOp module) {
+    if (stage == "entries" && !probes.empty())
+      expose(module.lookupSymbol<func::FuncOp>(entry), probes);
+  };
+  return options;
+}
+
+Candidate::Candidate(const driver::PipelineOptions &options, StringRef path)
+    : model(compile(options, path.str())) {}
+
 Candidate::Candidate(driver::PipelineOptions options, StringRef entry, ArrayRef<Probe> probes)
-    : model(compile(std::move(options), entry, probes)), numProbes(probes.size()) {}
+    : model(compile(exposing(std::move(options), entry, probes))), numProbes(probes.size()) {}
 
 std::optional<std::string> Candidate::findObstacle() const {
   try {

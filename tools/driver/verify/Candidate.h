@@ -8,12 +8,13 @@
 
 namespace doppio::verification {
 
-/// The model compiled into a library, which is loaded into this process and has no file.
+/// The model compiled into a library, which is loaded into this process.
 class Candidate {
 public:
+  /// With a `path`, the library also stays there.
+  Candidate(const driver::PipelineOptions &options, llvm::StringRef path);
   /// `entry` returns the probes too.
-  explicit Candidate(driver::PipelineOptions options, llvm::StringRef entry = "",
-                     llvm::ArrayRef<Probe> probes = {});
+  Candidate(driver::PipelineOptions options, llvm::StringRef entry, llvm::ArrayRef<Probe> probes);
   ~Candidate() { model.unload(); }
   Candidate(const Candidate &) = delete;
   Candidate &operator=(const Candidate &) = delete;
@@ -31,7 +32,7 @@ public:
 
 private:
   run::Model model;
-  size_t numProbes;
+  size_t numProbes = 0;
 };
 
 } // namespace doppio::verification

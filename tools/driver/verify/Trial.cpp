@@ -5,6 +5,7 @@
 #include "ir/Suggestion.h"
 #include "tools/doppio-run/Inputs.h"
 #include "tools/driver/verify/Arrays.h"
+#include "tools/driver/verify/Effort.h"
 #include "tools/driver/verify/InputSizes.h"
 #include "tools/driver/verify/RandomArrays.h"
 #include "tools/npz/Npz.h"
@@ -82,6 +83,7 @@ Trial prepareTrial(Reference &reference, func::FuncOp entry, std::vector<std::st
     fail("--inputs {0}: {1}", file, error.what());
   }
   chooseSizes(entry, bindings);
+  requireFeasible(entry, bindings);
 
   auto attempt = [&](const Ranges &ranges) {
     std::mt19937_64 random(seed);

@@ -99,7 +99,7 @@ void Verifier::run() {
     driver::PipelineOptions compiled = static_cast<const driver::PipelineOptions &>(options);
     if (!options.cpus.empty())
       compiled.cpus = {options.cpus[level]};
-    Candidate library(compiled);
+    Candidate library(compiled, options.keptLibrary);
     obstacle = library.findObstacle();
     if (obstacle && options.cpus.size() > 1)
       options.source.warn("the code for " + options.cpus[level] + " is not verified: " + *obstacle);

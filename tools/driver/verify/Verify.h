@@ -14,6 +14,8 @@ struct VerifyOptions : driver::PipelineOptions {
   /// By default all.
   std::string entry;
   std::optional<double> tolerance;
+  /// If not empty, where the library and its header are left.
+  std::string keptLibrary;
 };
 
 /// One call of one library.

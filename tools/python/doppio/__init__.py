@@ -14,13 +14,20 @@ __path__.append(str(_programs.FOLDER))  # It holds the extension.
 
 from doppio import _native  # noqa: E402
 from doppio._compiler import compile  # noqa: E402
-from doppio._errors import CompileError, CompileWarning, Error, RunError  # noqa: E402
+from doppio._errors import (  # noqa: E402
+    CancelledError,
+    CompileError,
+    CompileWarning,
+    Error,
+    RunError,
+)
 from doppio._model import Entry, Model, TensorInfo, load  # noqa: E402
 from doppio._pickled_builders import allow_pickled_builders  # noqa: E402
 
 __version__ = _native.version
 
 __all__ = [
+    "CancelledError",
     "CompileError",
     "CompileWarning",
     "Entry",

@@ -13,5 +13,9 @@ class RunError(Error):
     """A library could not be loaded, or refused a call."""
 
 
+class CancelledError(RunError):
+    """`Model.cancel` has ended the call."""
+
+
 class CompileWarning(UserWarning):
     """The compiler warned of something in a model that it compiled."""

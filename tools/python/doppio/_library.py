@@ -1,7 +1,6 @@
 """A loaded library and its header, which outlive their files."""
 
 import os
-import uuid
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,19 +20,4 @@ class Library:
     def save(self, path: Path) -> None:
         if path.suffix == ".h":
             raise ValueError(f"{path} is the header's name; end the library's in .so")
-        _replace(path, self.native.content(), 0o777)
-        if self._header is not None:
-            _replace(path.with_suffix(".h"), self._header, 0o666)
-
-
-def _replace(path: Path, content: bytes, mode: int) -> None:
-    """A process that has the old file mapped would crash if it were overwritten in place."""
-    draft = path.with_name(f".{uuid.uuid4().hex}")
-    try:
-        draft.touch(mode)
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+        self.native.save(os.fsencode(path), os.fsencode(path.with_suffix(".h")), self._header)

@@ -151,6 +151,13 @@ class Model:
         buffers = _buffers_in_order(chosen, out) if out else None
         return self._instance.run_by_name(chosen._index, inputs, buffers)
 
+    def cancel(self) -> bool:
+        """Has the running call raise CancelledError when one of its loops next starts a turn.
+
+        Returns whether a call was running. If not, it does nothing.
+        """
+        return self._instance.cancel()
+
     def instance(self) -> Self:
         """Another model with the same library and options, in its first state."""
         return type(self)(self._library, self._options)

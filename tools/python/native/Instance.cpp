@@ -4,6 +4,8 @@
 #include "tools/python/native/Gpu.h"
 
 #include <algorithm>
+#include <csignal>
+#include <sys/syscall.h>
 
 using doppio::io::Error;
 using doppio::run::checked;
@@ -26,6 +28,23 @@ static doppio_status allReduce(void *context, const doppio_tensor *tensor, doppi
     callbacks.allReduce(array);
     std::memcpy(static_cast<char *>(tensor->data) + tensor->byte_offset, data,
                 denseBytes(tensor->dtype, {tensor->shape, 1}));
+  });
+}
+
+/// Raises the KeyboardInterrupt that would follow the call anyway. A program's own handlers still
+/// wait for the call's end, since they may use the model, as to save it.
+static int32_t raiseKeyboardInterrupt(void *context) {
+  // Only the main thread has signals, so the others need not wait for the GIL.
+  if (syscall(SYS_gettid) != getpid())
+    return 0;
+  return static_cast<Callbacks *>(context)->guard(DOPPIO_CANCELLED, [] {
+    // The functions of `signal` are Python's, and any Python code would run the handlers.
+    nb::module_ signals = nb::module_::import_("_signal");
+    if (signals.attr("getsignal")(SIGINT).is(signals.attr("default_int_handler")) &&
+        PyOS_InterruptOccurred()) {
+      PyErr_SetNone(PyExc_KeyboardInterrupt);
+      throw nb::python_error();
+    }
   });
 }
 
@@ -71,6 +90,10 @@ Instance::Instance(std::shared_ptr<Library> loaded, int32_t threads, int32_t dev
     options.custom_operator = computeOperator;
     options.custom_operator_context = &callbacks;
   }
+  if (library->canCancel()) {
+    options.should_cancel = raiseKeyboardInterrupt;
+    options.should_cancel_context = &callbacks;
+  }
   doppio_instance *created;
   callWithoutGil(doppio_create_instance, library->handle(), &options, &created);
   handle.reset(created);
@@ -82,6 +105,8 @@ void Instance::callWithoutGil(Function function, Arguments... arguments) {
   doppio_status status = withoutGil([&] { return function(arguments..., &error); });
   if (callbacks.failure)
     std::rethrow_exception(std::exchange(callbacks.failure, nullptr));
+  if (status == DOPPIO_CANCELLED)
+    throw Cancelled(error.message);
   if (status != DOPPIO_OK)
     throw Error(error.message);
 }
@@ -197,6 +222,14 @@ nb::dict Instance::runByName(size_t entryIndex, nb::handle arrays, nb::handle ou
   for (size_t i = 0; i < results.size(); ++i)
     named[library->entries[entryIndex].results[i].name] = results[i];
   return named;
+}
+
+bool Instance::cancel() {
+  doppio_error error;
+  doppio_status status = doppio_cancel(handle.get(), &error);
+  if (status != DOPPIO_OK && status != DOPPIO_NOT_FOUND)
+    throw Error(error.message);
+  return status == DOPPIO_OK;
 }
 
 nb::object Instance::readState(size_t index) {

@@ -34,6 +34,11 @@ struct Callbacks {
   std::exception_ptr failure;
 };
 
+/// What a call throws after `Instance::cancel`.
+struct Cancelled : io::Error {
+  using Error::Error;
+};
+
 class Instance {
 public:
   /// With 0 threads, the library chooses.
@@ -49,6 +54,9 @@ public:
 
   /// As `run`, from a mapping to a dict. This takes microseconds less than in Python.
   nb::dict runByName(size_t entryIndex, nb::handle arrays, nb::handle out);
+
+  /// Waits for nothing. Returns whether it reached a call.
+  bool cancel();
 
   nb::object readState(size_t index);
   void writeState(size_t index, nb::handle value);

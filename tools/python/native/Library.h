@@ -24,6 +24,8 @@ public:
   const doppio_model *handle() const { return model->handle(); }
   const doppio_model_info &info() const { return model->info(); }
 
+  bool canCancel() const { return model->canCancel(); }
+
   /// The file as it was loaded, though it may since have been replaced or removed.
   std::string_view bytes() const { return file.bytes(); }
 

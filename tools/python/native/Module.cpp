@@ -1,6 +1,7 @@
 // The module doppio._native, whose interface is in _native.pyi.
 
 #include "Version.h"
+#include "tools/io/AtomicFile.h"
 #include "tools/python/native/Instance.h"
 
 #include <nanobind/stl/shared_ptr.h>
@@ -21,6 +22,25 @@ static nb::list describe(const std::vector<Slot> &slots) {
   return tensors;
 }
 
+/// `header` is None if there is none.
+static void save(const Library &library, const nb::bytes &path, const nb::bytes &headerPath,
+                 nb::handle header) {
+  try {
+    io::AtomicFile file(path.c_str(), /*isExecutable=*/true);
+    file.write(library.bytes());
+    if (header.is_none())
+      return file.commit();
+    io::AtomicFile companion(headerPath.c_str());
+    auto text = nb::cast<nb::bytes>(header);
+    companion.write({text.c_str(), text.size()});
+    file.commit(std::array{&companion});
+  } catch (const io::WriteError &error) {
+    errno = error.cause;
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.file.c_str());
+    nb::raise_python_error();
+  }
+}
+
 static void bindLibrary(nb::module_ &module) {
   nb::class_<Library>(module, "Library")
       .def("__init__",
@@ -35,10 +55,7 @@ static void bindLibrary(nb::module_ &module) {
              return entries;
            })
       .def("state", [](const Library &self) { return describe(self.state); })
-      .def("content", [](const Library &self) {
-        std::string_view bytes = self.bytes();
-        return nb::bytes(bytes.data(), bytes.size());
-      });
+      .def("save", &save, nb::arg(), nb::arg(), nb::arg().none());
 }
 
 static int traverseInstance(PyObject *self, visitproc visit, void *arg) {
@@ -63,6 +80,7 @@ static void bindInstance(nb::module_ &module) {
       .def("run", &Instance::run, "entry"_a, "inputs"_a, "out"_a.none())
       .def("arrange", &Instance::arrange)
       .def("run_by_name", &Instance::runByName, "entry"_a, "arrays"_a, "out"_a.none())
+      .def("cancel", &Instance::cancel)
       .def("read_state", &Instance::readState)
       .def("write_state", &Instance::writeState, "index"_a, "value"_a.none())
       .def("reset_carried", &Instance::resetCarried)
@@ -79,7 +97,8 @@ NB_MODULE(_native, module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const io::Error &error) {
-      nb::object type = nb::module_::import_("doppio._errors").attr("RunError");
+      const char *name = dynamic_cast<const Cancelled *>(&error) ? "CancelledError" : "RunError";
+      nb::object type = nb::module_::import_("doppio._errors").attr(name);
       nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
       PyErr_SetObject(type.ptr(), message.ptr());
     }

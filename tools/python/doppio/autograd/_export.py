@@ -12,7 +12,7 @@ import doppio
 from doppio._types import type_text
 
 from ._arguments import TensorLike, as_tensor, as_tuple
-from ._graph import FLOAT, Array, Node, Plan, Shape, by_age
+from ._graph import FLOAT, Array, Node, Plan, Shape, upstream
 from ._modes import switched
 from ._record import placeholder
 from ._schedule import commit, evaluate
@@ -33,14 +33,8 @@ class _Trace:
             results = as_tuple(model(*inputs))
         if not results or not all(isinstance(y, Tensor) for y in results):
             raise TypeError("a model to export must give a tensor, or a tuple of tensors")
-        found = {y._node for y in results}
-        stack = list(found)
-        while stack:
-            node = stack.pop()
-            sources = set(node.inputs if node.value is None else ()) - found
-            found |= sources
-            stack += sources
-        operations = sorted((n for n in found if n.inputs and n.value is None), key=by_age)
+        found = upstream((y._node for y in results), lambda n: n.inputs if n.value is None else ())
+        operations = [node for node in found if node.inputs and node.value is None]
         if any(node.callee is not None for node in operations):
             raise TypeError("a model with a NumpyOperation cannot be exported: it needs Python")
         leaves = [x._node for x in inputs]

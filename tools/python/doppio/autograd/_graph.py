@@ -156,6 +156,17 @@ class Plan:
         self.key = tuple(key)
 
 
+def upstream(nodes: Iterable[Node], sources_of: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The nodes, their sources, and so on, in the order of their recording."""
+    found = set(nodes)
+    stack = list(found)
+    while stack:
+        sources = set(sources_of(stack.pop())) - found
+        found |= sources
+        stack += sources
+    return sorted(found, key=by_age)
+
+
 def plan_for(targets: Sequence[Node], for_gradient: bool = False) -> Plan:
     """All that the targets need.
 

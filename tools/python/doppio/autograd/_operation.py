@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from ._arguments import TensorLike, as_tensor, as_tuple
 from ._callbacks import Value, record_call
-from ._graph import COPY, PICK, Node, Plan, by_age, kind
+from ._graph import COPY, PICK, Node, Plan, kind, upstream
 from ._modes import switched
 from ._record import placeholder, record_several
 from ._schedule import NoValueError, state
@@ -151,19 +151,13 @@ def _tensors(results: Any, none: bool = False) -> tuple[Any, ...]:
 
 def _plan_of_gradient(seeds: list[Node], results: Sequence[Node | None]) -> Plan:
     """The operations that depend on the seeds. Its leaves are the seeds, and all else it reads."""
-    found = {node for node in results if node is not None}
-    stack = list(found)
-    while stack:
-        for source in stack.pop().inputs:
-            if source not in found and not source.tracked:
-                found.add(source)
-                stack.append(source)
+    ends = [node for node in results if node is not None]
     dependent, operations = set(seeds), []
-    for node in sorted(found, key=by_age):
+    for node in upstream(ends, lambda each: (x for x in each.inputs if not x.tracked)):
         if not dependent.isdisjoint(node.inputs):
             dependent.add(node)
             operations.append(node)
-    constant = dict.fromkeys(node for node in results if node is not None and node not in dependent)
+    constant = dict.fromkeys(node for node in ends if node not in dependent)
     return Plan(operations, [*seeds, *constant])
 
 
