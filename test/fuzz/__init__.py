@@ -1,0 +1,1 @@
+"""Fuzzers for all that the project parses. scripts/fuzz runs them."""
