@@ -1,6 +1,7 @@
 """Tries seeds, each in a process of its own, since ONNX Runtime can crash too."""
 
 import contextlib
+import gc
 import itertools
 import multiprocessing
 import shlex
@@ -49,9 +50,10 @@ class Trials:
     def __post_init__(self) -> None:
         self.fence = self.scratch / "fence.so"
         build_application(self.fence, "fence.c", "-shared", "-fPIC")
-        # Its first session is slow, and the processes inherit it.
-        with contextlib.suppress(Unanswered):
-            Oracle(generate(0))
+        # The first nets fill caches, which the processes inherit.
+        for seed in range(30):
+            with contextlib.suppress(Unanswered):
+                Oracle(generate(seed))
 
     def fault_of(self, case: Case, folder: Path) -> Fault | None:
         try:
@@ -77,6 +79,8 @@ class Trials:
         return f"{fault}\n  {folder}/report.txt"
 
     def _try(self, seed: int, asks_oracle: bool, pipe: Connection) -> None:
+        # A collection would touch, and so copy, all that the process has inherited.
+        gc.freeze()
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             try:
                 case = generate(seed)
