@@ -135,7 +135,9 @@ void WholeSums::emitTask(Task &task) {
 }
 
 void WholeSums::emit(const Size &elements) {
-  Size rows = min(max(tiles.rowCount, 2), blocks.tiles * tiles.tileRows);
+  // However few the rows, the second cache gives only about 32 bytes of the panel a cycle.
+  Size rows = max(min(tiles.rowCount, blocks.tiles * tiles.tileRows),
+                  tiles.emitter.cpu().getVectorBytes() / 16);
   Shape tasks = joined(product.batch, tiles.panelCount, {});
   tasks.insert(tasks.begin() + blockAxis(), blocks.count);
   tiles.emitter.addLaunch(tasks, elements, floorDiv(rows * (tiles.depth + 4) * tiles.vectors, 2),

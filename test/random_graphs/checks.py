@@ -100,7 +100,7 @@ def _is_rounding(subject: Subject, feed: Arrays, report: str) -> bool:
     # A derivative such as 1 - y^2 leaves none of a half's digits.
     if is_backward and any(y.dtype in (F16, BF16) for n in case.graph.walk() for y in n.outputs):
         return True
-    if _is_touchy(case, feed):
+    if _is_touchy(case, feed) or (is_backward and _gradients_cancel(subject, feed)):
         return True
     # The oracle knows no gradients. A kink is hit by one input, and a fault by all.
     draws = np.random.default_rng(case.seed)
@@ -109,6 +109,20 @@ def _is_rounding(subject: Subject, feed: Arrays, report: str) -> bool:
         for name, x in feed.items()
     }
     return is_backward and "kink" in report and subject.compile_and_verify(nearby) is None
+
+
+def _gradients_cancel(subject: Subject, feed: Arrays) -> bool:
+    """They are linear in their seeds, so what scaling those does beyond that is rounding."""
+    case, scale = subject.case, 1.1
+    seeds = {f"{y.name}_grad": feed[f"{y.name}_grad"] * scale for y in case.objectives}
+    plain, scaled = subject.run(feed), subject.run(feed | seeds)
+    for x in case.variables:
+        a, b = (each[f"{x.name}_grad"].astype(F64) for each in (plain, scaled))
+        # A tenth of the evaluator's tolerance.
+        allowed = (1e-10 if x.dtype == F64 else 1e-4) * np.sqrt(np.mean(a * a)) if a.size else 0
+        if (np.abs(b / scale - a) > allowed).any():
+            return True
+    return False
 
 
 def _is_touchy(case: Case, feed: Arrays) -> bool:

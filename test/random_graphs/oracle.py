@@ -31,10 +31,12 @@ from random_graphs.graph import (
     schema_name,
     to_model,
 )
+from random_graphs.sizes import least
 
 # How much of an inexact result may be rounding errors. Where ONNX Runtime lacks a kernel for f64,
 # it computes in f32.
 NOISE = {F64: 4e-6, F32: 4e-6, F16: 2e-3, BF16: 1.6e-2}
+WINOGRAD_NOISE = 2e-5
 NOISY_RUNS = 64
 RUN = Value("run", F64, ())
 EXACT = {
@@ -142,6 +144,10 @@ class _Adapter:
         return nodes[-1].outputs[0]
 
     def _adapt(self, node: Node, nodes: list[Node]) -> None:
+        if node.operator == "MatMulInteger" and any(
+            least(x.shape[-1]) == 0 for x in node.inputs[:1] if x
+        ):
+            raise Unanswered("it leaves the result of an empty sum unset")
         schema, wider = onnx.defs.get_schema(node.operator, OPSET), _stand_ins(node)
         self.narrows |= F32 in wider.values()
         casts = {
@@ -185,9 +191,10 @@ class _Adapter:
             nodes.append(Node("Constant", (), (self._new(y),), {"value": np.array(value, dtype)}))
             return nodes[-1].outputs[0]
 
+        level = max(NOISE[y.dtype], WINOGRAD_NOISE * (node.operator == "Conv"))
         places = add("Range", number(0), add("Cast", add("Size", y), to=F64), number(1))
         angles = add("Mul", add("Add", places, number(next(self.numbers) ** 1.5)), self.salt)
-        noise = add("Mul", add("Sin", add("Mul", angles, angles)), number(NOISE[y.dtype]))
+        noise = add("Mul", add("Sin", add("Mul", angles, angles)), number(level))
         noise = add("Reshape", add("Cast", noise, to=_held(y.dtype)), add("Shape", y), allowzero=1)
         blurred = add("Mul", y, add("Add", noise, number(1, _held(y.dtype))))
         return add("Add", blurred, noise) if node.operator in OF_ABSOLUTE_ERROR else blurred
