@@ -62,14 +62,18 @@ def export_for_training(trainee: Trainee, export: Export) -> None:
     export.weights_note.write_text("random")
 
 
+def export_model(model: Model | Trainee, export: Export) -> None:
+    if isinstance(model, Trainee):
+        export_for_training(model, export)
+    else:
+        export_for_inference(model, export)
+
+
 def main() -> None:
     family, name, folder = sys.argv[1:]
     torch.manual_seed(0)
-    model = getattr(importlib.import_module(f"benchmarks.models.{family}"), name)()
-    if isinstance(model, Trainee):
-        export_for_training(model, Export(Path(folder)))
-    else:
-        export_for_inference(model, Export(Path(folder)))
+    make = getattr(importlib.import_module(f"benchmarks.models.{family}"), name)
+    export_model(make(), Export(Path(folder)))
 
 
 if __name__ == "__main__":
