@@ -10,7 +10,7 @@ using namespace llvm;
 namespace doppio::frontend {
 
 /// A region in the generic form takes two brackets, and a constant one for each axis.
-static constexpr int64_t kMaxBrackets = 4 * kMaxNesting;
+static constexpr int64_t kMaxBrackets = int64_t{4} * kMaxNesting;
 /// What an alias may stand for, beyond the length of the text.
 static constexpr size_t kMaxAliasGrowth = 1 << 20;
 

@@ -5,9 +5,10 @@
 namespace doppio::frontend::caffe2 {
 
 static size_t bytesIn(llvm::ArrayRef<std::string> texts) {
+  constexpr size_t kBytesOfAnyText = 32;
   size_t bytes = 0;
   for (const std::string &text : texts)
-    bytes += sizeof(text) + text.size();
+    bytes += kBytesOfAnyText + text.size();
   return bytes;
 }
 

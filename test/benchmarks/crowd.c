@@ -78,10 +78,11 @@ static double seconds_on(clockid_t clock) {
 
 static measurement measure(void) {
   pthread_barrier_wait(&barrier);
-  long pages;
+  char line[128];
   FILE *file = fopen("/proc/self/statm", "r");
-  assert(file && fscanf(file, "%*d %ld", &pages) == 1);
+  assert(file && fgets(line, sizeof line, file));
   fclose(file);
+  long pages = strtol(line + strcspn(line, " "), NULL, 10);
   struct mallinfo2 heap = mallinfo2();
   measurement now = {seconds_on(CLOCK_MONOTONIC), seconds_on(CLOCK_PROCESS_CPUTIME_ID),
                      pages * getpagesize(), (long)(heap.uordblks + heap.hblkhd)};

@@ -59,6 +59,7 @@ private:
 
 static bool isText(const Field &field) { return field.cpp_type() == Field::CPPTYPE_STRING; }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): libFuzzer gives each mutation its seed.
 Mutator::Mutator() {
   google::protobuf::FileDescriptorSet files;
   std::ifstream stream(DOPPIO_CASE_SCHEMAS, std::ios::binary);
@@ -122,6 +123,7 @@ void Mutator::change(const Site &site) {
     return values.push_back(varied(field, {}));
 
   auto place = values.begin() + static_cast<ptrdiff_t>(below(values.size()));
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `values` changes below.
   Tree old = *place;
   if (field.is_repeated() && (field.message_type() || oneIn(isText(field) ? 2 : 3))) {
     switch (below(6)) {

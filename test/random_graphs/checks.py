@@ -129,7 +129,7 @@ def _is_touchy(case: Case, feed: Arrays) -> bool:
     """Whether the net magnifies rounding errors so much that the evaluator can say nothing."""
 
     def noticeable(want: Array) -> Array:
-        """The evaluator has no floor to its tolerance, so it sees what is left of a cancellation."""
+        """The evaluator has no floor to its tolerance, so it sees what a cancellation leaves."""
         largest = np.nan_to_num(np.abs(want.astype(F64)), nan=0, posinf=0).max(initial=0)
         return np.minimum(2 * _tolerance(want), 0.1 * largest)
 

@@ -2,7 +2,6 @@
  * link and rename. MISHAP is "kill"; "full", from which step on the disk has no room; or "refusal",
  * of that step alone. With NO_NAMELESS_FILES, the file system lacks O_TMPFILE, as NFS does. */
 
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>

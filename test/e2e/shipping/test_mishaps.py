@@ -36,7 +36,15 @@ class Site:
     def __init__(self, root):
         self.root, self.folder = root, root / "work"
         source = Path(__file__).with_name("mishaps.c")
-        execute(LLVM_BIN / "clang", "-shared", "-fPIC", source, "-o", root / "mishaps.so")
+        execute(
+            LLVM_BIN / "clang",
+            "-D_GNU_SOURCE",
+            "-shared",
+            "-fPIC",
+            source,
+            "-o",
+            root / "mishaps.so",
+        )
         np.savez(root / "in.npz", b=np.float32([1, -2]))
         for age, kind, name in [("old", "Abs", "a"), ("new", "Sqr", "b")]:
             (root / age).mkdir()

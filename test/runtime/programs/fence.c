@@ -22,7 +22,7 @@ static size_t whole_pages(size_t bytes) { return (bytes + PAGE - 1) / PAGE * PAG
 
 static void *allocate(void *context, size_t bytes, size_t alignment) {
   size_t room = whole_pages(bytes);
-  char *mapped = mmap(NULL, room + 2 * FENCE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *mapped = mmap(NULL, FENCE + room + FENCE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED || mprotect(mapped + FENCE, room, PROT_READ | PROT_WRITE) != 0)
     return NULL;
   memset(mapped + FENCE, at_start ? 0xff : 0x5a, room);
@@ -32,7 +32,7 @@ static void *allocate(void *context, size_t bytes, size_t alignment) {
 static char *first_page(void *memory) { return (char *)memory - (uintptr_t)memory % PAGE; }
 
 static void deallocate(void *context, void *memory, size_t bytes, size_t alignment) {
-  munmap(first_page(memory) - FENCE, whole_pages(bytes) + 2 * FENCE);
+  munmap(first_page(memory) - FENCE, FENCE + whole_pages(bytes) + FENCE);
 }
 
 static doppio_status create_instance(const doppio_model *model,
