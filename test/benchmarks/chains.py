@@ -9,7 +9,7 @@ import multiprocessing
 import tempfile
 from pathlib import Path
 
-from benchmarks.compilation import compile_model
+from benchmarks.compilation import Compilation, compile_model
 from benchmarks.processes import build_folder
 from benchmarks.tables import table
 
@@ -46,24 +46,32 @@ def write_chain(name: str, length: int, path: Path) -> None:
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
 
 
+def measure(name: str, lengths: list[int], rounds: int) -> list[Compilation]:
+    """For each length, the fastest of the rounds, in which the lengths take turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        models, library = [Path(folder, f"{n}.onnx") for n in lengths], Path(folder, "chain.so")
+        with multiprocessing.Pool(1) as pool:
+            pool.starmap(write_chain, zip(itertools.repeat(name), lengths, models))
+        programs, flags = build_folder() / "bin", CHAINS[name][1]
+        costs = [
+            [compile_model(programs, model, library, flags) for model in models]
+            for _ in range(rounds)
+        ]
+    return [min(each, key=lambda cost: cost.seconds) for each in zip(*costs, strict=True)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("chains", nargs="*", metavar="CHAIN", help=", ".join(CHAINS))
     parser.add_argument("--length", type=int, default=10_000, help="of the shorter one")
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     if unknown := set(options.chains) - set(CHAINS):
         parser.error(f"there is no chain '{unknown.pop()}'")
 
     rows = []
     for name in options.chains or CHAINS:
-        costs = []
-        for length in options.length, 10 * options.length:
-            with tempfile.TemporaryDirectory() as folder:
-                model, library = Path(folder, "chain.onnx"), Path(folder, "chain.so")
-                with multiprocessing.Pool(1) as pool:
-                    pool.apply(write_chain, (name, length, model))
-                costs.append(compile_model(build_folder() / "bin", model, library, CHAINS[name][1]))
-        short, long = costs
+        short, long = measure(name, [options.length, 10 * options.length], options.rounds)
         rows.append(
             {
                 "chain": name,
