@@ -1,6 +1,7 @@
 """Tries seeds, each in a process of its own, since ONNX Runtime can crash too."""
 
 import contextlib
+import faulthandler
 import gc
 import itertools
 import multiprocessing
@@ -81,6 +82,8 @@ class Trials:
     def _try(self, seed: int, asks_oracle: bool, pipe: Connection) -> None:
         # A collection would touch, and so copy, all that the process has inherited.
         gc.freeze()
+        # pytest would print the stack of a crash that is the oracle's own.
+        faulthandler.disable()
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             try:
                 case = generate(seed)
