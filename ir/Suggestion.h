@@ -9,8 +9,8 @@
 
 namespace doppio {
 
-/// Finds what a mistyped name stands for: the candidate that is the fewest edits away, or else the
-/// shortest that contains it. The order of the candidates does not matter.
+/// Finds what a mistyped name stands for, by the rule of Likeness.h. The order of the candidates
+/// does not matter.
 class Suggestion {
 public:
   explicit Suggestion(llvm::StringRef typed) : typed(typed) {}
@@ -28,7 +28,7 @@ public:
 
 private:
   std::string typed;
-  /// The number of edits, the difference in length, and the candidate.
+  /// A `likeness::Rank`.
   std::optional<std::tuple<size_t, size_t, std::string>> best;
 };
 

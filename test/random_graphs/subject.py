@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from conftest import BIN, BUILD, save_arrays
+from conftest import BIN, save_arrays
+from on_gpu import STAND_INS
 from random_graphs.case import Case, Mode
 from random_graphs.graph import BF16, Arrays
 
 SECONDS = 120
-STAND_INS = BUILD / "test/cuda"
 
 
 class Fault(Exception):

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from on_gpu import STAND_INS
 from random_graphs.case import Mode, generate
 from random_graphs.checks import check
 from random_graphs.shrink import shrink
-from random_graphs.subject import STAND_INS, Fault, Subject
+from random_graphs.subject import Fault, Subject
 from random_graphs.trial import Trials
 
 HAS_CUDA = (STAND_INS / "libcuda.so.1").exists()

@@ -15,11 +15,12 @@ from pathlib import Path
 
 import onnx
 
+from on_gpu import STAND_INS
 from random_graphs.case import Case, Mode, generate
 from random_graphs.checks import check
 from random_graphs.oracle import Oracle, Unanswered
 from random_graphs.shrink import shrink
-from random_graphs.subject import STAND_INS, Fault, Subject
+from random_graphs.subject import Fault, Subject
 from stand_ins import build_application
 
 FORK = multiprocessing.get_context("fork")
