@@ -285,6 +285,7 @@ def test_each_use_of_a_numpy_operation_keeps_its_own_values():
         (lambda x: x @ x, ValueError, r"\(2, 3\) and \(2, 3\) do not fit"),
         (lambda x: x + x.T, ValueError, "do not broadcast"),
         (lambda x: x.reshape(4, -1), ValueError, "cannot take the shape"),
+        (lambda x: x[..., np.array([True, False])], IndexError, "mask of size 2 .* of size 3"),
         (lambda x: x[2], IndexError, "index 2 is out of range"),
         (lambda x: ag.softmax_cross_entropy(x, np.array([0, 3])), IndexError, "class 3"),
         (lambda x: ag.mse_loss(x, np.zeros(3)), ValueError, "the target must have the shape"),
@@ -296,3 +297,14 @@ def test_each_use_of_a_numpy_operation_keeps_its_own_values():
 def test_a_mistake_is_reported_by_its_call(call, error, message):
     with pytest.raises(error, match=message):
         call(variable(2, 3))
+
+
+@pytest.mark.parametrize("integer", [int, np.int64])
+def test_an_integer_beyond_the_tensors_type_does_not_wrap(integer):
+    x = ag.Tensor(data=np.uint8([10, 100]))
+    assert (x < integer(300)).tolist() == ag.less(integer(-1), x).tolist() == [True, True]
+    assert (ag.Tensor(data=np.int32([0])) == integer(2**32)).tolist() == [False]
+    assert (x + integer(1)).dtype == np.uint8
+    for call in (x.__add__, x.__rmul__, x.set_value, lambda n: ag.maximum(x, n)):
+        with pytest.raises(OverflowError, match="300"):
+            call(integer(300))

@@ -45,6 +45,8 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 def scalar(value: Any, dtype: DType = FLOAT) -> Tensor:
     """A number is an input of the program, so another number needs no other program."""
+    # NumPy refuses a Python integer that does not fit the type, but wraps one of its own.
+    value = int(value) if isinstance(value, np.integer) else value
     return wrap(leaf(np.array(value, dtype)), False)
 
 

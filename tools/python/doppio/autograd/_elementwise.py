@@ -129,8 +129,19 @@ def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = 
     return x if max is None else where(max, x, greater(x, max))
 
 
+def _widened_for(x: TensorLike, other: TensorLike) -> TensorLike:
+    """`x` as int64, if the other is an integer that its own type cannot hold."""
+    if isinstance(x, _NUMBERS) or not isinstance(other, int | np.integer):
+        return x
+    x = as_tensor(x)
+    if x.dtype.kind not in "iu":
+        return x
+    limits = np.iinfo(x.dtype)
+    return x if limits.min <= int(other) <= limits.max else cast(x, INT64)
+
+
 def compare(operator: str, a: TensorLike, b: TensorLike) -> Tensor:
-    a, b = alike(a, b)
+    a, b = alike(_widened_for(a, b), _widened_for(b, a))
     return record(kind(operator), (a, b), broadcast(a.shape, b.shape), BOOL)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,19 @@ import doppio
 from doppio._types import type_text
 
 from ._arguments import TensorLike, as_tensor, as_tuple
-from ._graph import FLOAT, Array, Node, Plan, Shape, upstream
+from ._graph import FLOAT, Array, Kind, Node, Plan, Shape, upstream
 from ._modes import switched
 from ._record import placeholder
-from ._schedule import commit, evaluate
+from ._schedule import NoValueError, commit, evaluate
+from ._shaping import reshapes_alike
 from ._tensor import Tensor
 from ._writer import Writer, instructions
 
 Sizes = tuple[int | str, ...]
+
+# Sizes close to the example's would not show a bound such as `len(x) // 2`, or a test of a size.
+_TRIAL_SIZES = (1, 2, 3, 16, 64, 256, 1024, 4096)
+_ADVICE = "build its operations from the inputs alone, or export it with dynamic_axes={}"
 
 
 class _Trace:
@@ -29,7 +34,7 @@ class _Trace:
         self, model: Callable[..., Any], examples: Sequence[Tensor], shapes: Sequence[Shape]
     ) -> None:
         inputs = [placeholder(shape, x.dtype) for x, shape in zip(examples, shapes, strict=True)]
-        with switched(training=False, tracing=True):
+        with switched(training=False, tracing=True, exporting=True):
             results = as_tuple(model(*inputs))
         if not results or not all(isinstance(y, Tensor) for y in results):
             raise TypeError("a model to export must give a tensor, or a tuple of tensors")
@@ -43,10 +48,22 @@ class _Trace:
         self.results = [self.plan.places[y._node] for y in results]
         self.weights: list[Node] = self.plan.leaves[len(inputs) :]
 
-    def agrees_with(self, other: _Trace) -> bool:
-        return (self.plan.key, self.results) == (other.plan.key, other.results) and all(
-            a is b or np.array_equal(evaluate(a), evaluate(b), equal_nan=True)
-            for a, b in zip(self.weights, other.weights, strict=True)
+    def _wiring(self) -> list[object]:
+        return [*(each for each in self.plan.key if not isinstance(each, Kind)), self.results]
+
+    def holds_for(self, other: _Trace) -> bool:
+        """Whether these operations and weights do what the other's do, at the other's sizes."""
+        ours, theirs = self.plan.operations, other.plan.operations
+        return (
+            (len(ours), self._wiring()) == (len(theirs), other._wiring())
+            and all(
+                a.kind is b.kind or reshapes_alike(a.kind, b)
+                for a, b in zip(ours, theirs, strict=True)
+            )
+            and all(
+                a is b or np.array_equal(evaluate(a), evaluate(b), equal_nan=True)
+                for a, b in zip(self.weights, other.weights, strict=True)
+            )
         )
 
 
@@ -57,31 +74,65 @@ def _open_sizes(example: Tensor, axes: dict[int, str], name: str) -> Sizes:
     return tuple(axes.get(axis, size) for axis, size in enumerate(example.shape))
 
 
+def _trials(sizes: dict[str, int]) -> Iterator[dict[str, int]]:
+    """All sizes change together, since some may have to be equal, and then each by itself."""
+    for size in _TRIAL_SIZES:
+        yield dict.fromkeys(sizes, size)
+        if len(sizes) > 1:
+            yield from (sizes | {word: size} for word in sizes)
+
+
+def _text(sizes: dict[str, int]) -> str:
+    return ", ".join(f"{word}={size}" for word, size in sizes.items())
+
+
 def _trace(model: Callable[..., Any], examples: Sequence[Tensor], types: Sequence[Sizes]) -> _Trace:
-    """Two traces with different sizes show whether the model has put a size into its operations."""
-    words = list(dict.fromkeys(size for sizes in types for size in sizes if isinstance(size, str)))
-    if not words:
-        return _Trace(model, examples, [x.shape for x in examples])
+    """Traces at different sizes show whether the model has put a size into its operations."""
+    example = _Trace(model, examples, [x.shape for x in examples])
     given = {
         size: known
         for x, sizes in zip(examples, types, strict=True)
         for size, known in zip(sizes, x.shape, strict=True)
+        if isinstance(size, str)
     }
+    if not given:
+        return example
 
-    def trace(extra: int) -> _Trace:
-        # A batch of 1 would hide where the batch goes.
-        chosen = {word: given[word] if given[word] > 1 else 11 for word in words}
-        shapes = [tuple(s if isinstance(s, int) else chosen[s] + extra for s in t) for t in types]
-        return _Trace(model, examples, shapes)
+    def trace(sizes: dict[str, int], may_fail: bool = False) -> _Trace | None:
+        shapes = [tuple(s if isinstance(s, int) else sizes[s] for s in t) for t in types]
+        try:
+            return _Trace(model, examples, shapes)
+        except (NoValueError, TypeError):
+            # The model may well run at these sizes; it is only the export that cannot.
+            raise
+        except Exception as error:
+            if may_fail:
+                return None
+            raise ValueError(
+                f"the model fails at another {' and '.join(given)} ({_text(sizes)}): {error}; "
+                f"{_ADVICE}"
+            ) from error
 
-    first = trace(0)
-    advice = "build its operations from the inputs alone, or export it with dynamic_axes={}"
-    try:
-        second = trace(1)
-    except ValueError as error:
-        raise ValueError(f"the model fails at another {' and '.join(words)}; {advice}") from error
-    if not first.agrees_with(second):
-        raise ValueError(f"the model's constants depend on {' or '.join(words)}; {advice}")
+    # A batch of 1 would hide where the batch goes.
+    usual = {word: size if size > 1 else 11 for word, size in given.items()}
+    first = example if usual == given else trace(usual)
+    assert first is not None
+
+    def compare(sizes: dict[str, int], other: _Trace | None) -> None:
+        if other is not None and not first.holds_for(other):
+            words = [word for word in usual if sizes[word] != usual[word]] or list(usual)
+            hint = "give squeeze its axes, " if 1 in sizes.values() else ""
+            raise ValueError(
+                f"the model's operations or constants depend on {' or '.join(words)}: they differ "
+                f"between {_text(usual)} and {_text(sizes)}; {hint}{_ADVICE}"
+            )
+
+    following = {word: size + 1 for word, size in usual.items()}
+    compare(following, trace(following))
+    compare(given, example)
+    for sizes in _trials(usual):
+        # A model need not take every size: a window, for one, must fit into its image.
+        compare(sizes, trace(sizes, may_fail=True))
     return first
 
 

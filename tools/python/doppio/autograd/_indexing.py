@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from ._arguments import TensorLike, as_integers, as_tensor, axis_of, broadcast
-from ._graph import FLOAT, INT64, Shape, kind, leaf
+from ._graph import FLOAT, INT64, Array, Shape, kind, leaf
 from ._record import record
+from ._schedule import NoValueError, state
 from ._shaping import transpose, unsqueeze
 from ._tensor import Tensor, alias, wrap
 from ._writer import Writer
@@ -20,6 +21,8 @@ from ._writer import Writer
 # starts for one window on one shape, the window is taken to move, and its positions become data.
 _MOST_STARTS = 8
 _starts: dict[tuple[Shape, int, int], set[int]] = {}
+# Beyond any size, and small enough that sums of bounds and sizes do not overflow.
+_FARTHEST = 1 << 48
 
 
 def check_range(indices: Tensor, least: int, size: int, what: str) -> None:
@@ -80,7 +83,50 @@ def _stays(x: Tensor, axis: int, start: int, length: int) -> bool:
     return start in seen
 
 
+def _emit_slice(
+    net: Writer, x: str, axis: int, start: int | None, stop: int | None, step: int
+) -> str:
+    """`slice.indices`, for the size that the axis has in each call."""
+    size, down = net("Shape", x, axes=[axis]), step < 0
+
+    def plus(blob: str, number: int) -> str:
+        return net("Add", blob, net.integers([number]))
+
+    least, most = net.integers([-down]), plus(size, -down)
+
+    def bound(given: int | None, default: str) -> str:
+        if given is None:
+            return default
+        if given < 0:
+            return net("Max", plus(size, given), least)
+        return net("Min", net.integers([given]), most)
+
+    first, end = bound(start, most if down else least), bound(stop, least if down else most)
+    if step == 1:
+        starts = net("Concat", net.integers([0] * axis), first, axis=0)
+        ends = net("Concat", net.integers([-1] * axis), net("Max", first, end), axis=0)
+        return net("Slice", x, starts, ends)
+    # Going down, Caffe2's Range leaves out an element that is less than a step from the end.
+    end = plus(end, step + 1) if down else end
+    return net("Gather", x, net("Range", first, end, net.integers([step])), axis=axis)
+
+
+def _slice_at_any_size(x: Tensor, axis: int, item: slice) -> Tensor:
+    """Keeps the bounds as they are written, since one beyond this size may lie within another."""
+    length = len(range(x.shape[axis])[item])
+    start, stop, step = (
+        None if each is None else max(-_FARTHEST, min(operator.index(each), _FARTHEST))
+        for each in (item.start, item.stop, item.step)
+    )
+    if not start and stop is None and step in (None, 1):
+        return x
+    what = kind(_emit_slice, axis=axis, start=start, stop=stop, step=step or 1)
+    return record(what, (x,), (*x.shape[:axis], length, *x.shape[axis + 1 :]), x.dtype)
+
+
 def _slice(x: Tensor, axis: int, item: slice) -> Tensor:
+    if state.exporting:
+        return _slice_at_any_size(x, axis, item)
     size = x.shape[axis]
     start, stop, step = item.indices(size)
     if (start, stop, step) == (0, size, 1):
@@ -105,23 +151,40 @@ def split(x: TensorLike, axis: int, parts: int | Sequence[int]) -> tuple[Tensor,
     return tuple(_window(x, axis, start, stop, start, stop) for start, stop in bounds)
 
 
-def _spell_out(index: Any, rank: int) -> list[Any]:
+def _read_mask(mask: Tensor) -> Array:
+    """How many elements a mask picks decides the shape, so it is read now."""
+    try:
+        return mask.numpy()
+    except NoValueError:
+        raise NoValueError(
+            "a boolean mask that depends on an input of an exported model, or on an argument of an "
+            "Operation's backward, cannot be an index: its values would decide the result's shape; "
+            "keep the shape with where(x, 0, mask)"
+        ) from None
+
+
+def _spell_out(index: Any, shape: Shape) -> list[Any]:
     """Each item becomes `None`, a slice or a tensor of integers, and each axis gets one."""
     items: list[Any] = []
+    masked: dict[Tensor, int] = {}
     for item in index if isinstance(index, tuple) else (index,):
         if item is None or item is Ellipsis or isinstance(item, slice):
             items.append(item)
         elif (tensor := as_tensor(item)).dtype.kind == "b" and tensor.ndim:
-            # How many elements a mask picks decides the shape, so it is read now.
-            items.extend(map(as_tensor, np.nonzero(tensor.numpy())))
+            positions = list(map(as_tensor, np.nonzero(_read_mask(tensor))))
+            masked.update(zip(positions, tensor.shape, strict=True))
+            items += positions
         else:
             items.append(as_integers(tensor, "indices"))
     gaps = [place for place, item in enumerate(items) if item is Ellipsis]
-    missing = rank - sum(item is not None and item is not Ellipsis for item in items)
+    missing = len(shape) - sum(item is not None and item is not Ellipsis for item in items)
     if missing < 0 or len(gaps) > 1:
-        raise IndexError(f"there are too many indices for a tensor of rank {rank}")
+        raise IndexError(f"there are too many indices for a tensor of rank {len(shape)}")
     at = gaps[0] if gaps else len(items)
     items[at : at + 1] = [slice(None)] * missing
+    for size, item in zip(shape, (item for item in items if item is not None), strict=True):
+        if isinstance(item, Tensor) and masked.get(item, size) != size:
+            raise IndexError(f"a mask of size {masked[item]} cannot index an axis of size {size}")
     return items
 
 
@@ -160,7 +223,7 @@ def subscript(x: Tensor, index: Any) -> Tensor:
         if all(value is not None or each is None for value, each in zip(known, raw, strict=True)):
             return wrap(leaf(np.asarray(node.value[tuple(known)])), x.requires_grad)
 
-    items = _spell_out(index, x.ndim)
+    items = _spell_out(index, x.shape)
     x = unsqueeze(x, [axis for axis, item in enumerate(items) if item is None])
     for axis, item in enumerate(items):
         if isinstance(item, slice):

@@ -23,11 +23,13 @@ _MOST_ASSIGNMENTS = 16
 
 
 class NoValueError(RuntimeError):
-    def __str__(self) -> str:
-        return (
-            "this tensor has no value to read: it depends on an input of a model that is being "
-            "exported, or on an argument of an Operation's backward"
-        )
+    """A value is read that depends on a placeholder."""
+
+
+_NO_VALUE = (
+    "this tensor has no value to read: it depends on an input of a model that is being exported, "
+    "or on an argument of an Operation's backward"
+)
 
 
 class _State:
@@ -37,6 +39,8 @@ class _State:
         self.tracking = True
         # True while some leaves are placeholders, so that nothing may run by itself.
         self.tracing = False
+        # True while operations are recorded that will run at other sizes than the present ones.
+        self.exporting = False
         # Counts the turns of the user's loop, as far as they can be told apart.
         self.step = 0
         # The tensors with new values that wait, and their values before.
@@ -111,13 +115,13 @@ def evaluate(node: Node) -> Array:
         # An untracked value would become a leaf, and so change the plan of the gradient to come.
         _run(plan_for([node]), keep_untracked=not node.tracked)
     if node.value is None:
-        raise NoValueError
+        raise NoValueError(_NO_VALUE)
     return node.value
 
 
 def _run(plan: Plan, keep_untracked: bool) -> None:
     if state.tracing and any(node.value is None for node in plan.leaves):
-        raise NoValueError
+        raise NoValueError(_NO_VALUE)
     family, operations = family_of(plan), plan.operations
     results = [
         place

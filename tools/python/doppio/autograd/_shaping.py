@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._arguments import Axes, TensorLike, as_tensor, axes_of, axis_of, broadcast
-from ._graph import Kind, Shape, kind
+from ._graph import Kind, Node, Shape, kind
 from ._record import record
 from ._tensor import Tensor, alias
 from ._writer import Writer
@@ -35,6 +35,19 @@ def _reshaping(old: Shape, wanted: Shape) -> tuple[Kind, Shape]:
         if changed is not None:
             rest[changed] = -1
     return kind("Reshape", shape=(0,) * kept + tuple(rest)), shape
+
+
+def reshapes_alike(what: Kind, node: Node) -> bool:
+    """Whether both are reshapes, and `what` would give the node's input the node's shape."""
+    if not what.emit == node.kind.emit == "Reshape" or len(what.settings["shape"]) != len(
+        node.shape
+    ):
+        return False
+    old = node.inputs[0].shape
+    return all(
+        size == -1 or (size or old[axis]) == node.shape[axis]
+        for axis, size in enumerate(what.settings["shape"])
+    )
 
 
 def reshape(x: TensorLike, shape: Sequence[int]) -> Tensor:

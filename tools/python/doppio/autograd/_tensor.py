@@ -199,7 +199,9 @@ class Tensor:
 
     def set_value(self, value: float) -> Self:
         """Sets every element."""
-        return self.copy_from_numpy(np.full(self.shape, value, self.dtype))
+        # NumPy refuses a Python number that does not fit the type, but wraps one of its own.
+        element = np.array(value.item() if isinstance(value, np.generic) else value, self.dtype)
+        return self.copy_from_numpy(np.full(self.shape, element))
 
     def gaussian(self, mean: float, std: float) -> Self:
         return self.copy_from_numpy(generator().normal(mean, std, self.shape))
