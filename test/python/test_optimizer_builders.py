@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from doppio import optimizer, workspace
+from doppio import brew, optimizer, workspace
 from doppio.model_helper import ModelHelper
 from doppio.modeling.gradient_clipping import GradientClipping
 from doppio.modeling.initializers import Initializer
@@ -100,6 +100,33 @@ def test_decay_then_clipping_then_injection() -> None:
     )
     norm = workspace.FetchBlob("norm_clipped_grad_update/global_norm")
     assert norm == pytest.approx(1.5 * np.linalg.norm(START))
+
+
+@pytest.mark.parametrize(
+    ("add", "name"), [(optimizer.add_weight_decay, "wd_0_0"), (brew.add_weight_decay, "wd")]
+)
+def test_each_weight_decay_keeps_its_factor(add: Callable[..., None], name: str) -> None:
+    optimizer.reset_optimizer_instance_count()
+    model = half_square()
+    add(model, 0.25)
+    add(model, 0.5)
+    train(model, 1)
+    np.testing.assert_allclose(workspace.FetchBlob("w_grad"), 1.75 * START)
+    assert workspace.FetchBlob(name) == 0.25
+
+
+@pytest.mark.parametrize("shares_model", [True, False])
+def test_each_optimizer_keeps_its_limit(shares_model: bool) -> None:
+    optimizer.reset_optimizer_instance_count()
+    model = half_square()
+    other = model if shares_model else half_square()
+    optimizer.build_sgd(model, 1.0, max_gradient_norm=1.0)
+    optimizer.build_sgd(other, 0.0, max_gradient_norm=50.0)
+    for net in (model.param_init_net, other.param_init_net, model.net):
+        workspace.RunNetOnce(net)
+    expected = START * (1 - 1 / np.linalg.norm(START))
+    np.testing.assert_allclose(workspace.FetchBlob("w"), expected, rtol=1e-5)
+    assert workspace.FetchBlob("norm_clipped_grad_update/clip_norm") == 1
 
 
 def test_clipping_by_value() -> None:

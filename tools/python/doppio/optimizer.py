@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from doppio import core, workspace
+from doppio._models import blobs as _blobs
 from doppio._models import optimizer_base as _base
 from doppio._models.blobs import Blob
 from doppio._models.optimizer_base import Optimizer
@@ -61,9 +62,12 @@ def _clipping_ratio(model: ModelHelper, infos: list[ParameterInfo], limit: float
             )
             for number, info in enumerate(infos)
         ]
-        norm = net.Pow(net.Sum(squares, "grad_squared_full_sum"), "global_norm", exponent=0.5)
-        bound = model.param_init_net.ConstantFill([], "clip_norm", shape=[], value=float(limit))
-        return net.Div([bound, net.Max([norm, bound], "max_norm")], "norm_ratio")
+        total = net.Sum(squares, "grad_squared_full_sum")
+        norm = net.Pow(total, net.NextScopedBlob("global_norm"), exponent=0.5)
+        bound = _blobs.constant(model.param_init_net, "clip_norm", limit, [])
+        return net.Div(
+            [bound, net.Max([norm, bound], "max_norm")], net.NextScopedBlob("norm_ratio")
+        )
 
 
 def _build(
@@ -84,7 +88,8 @@ def _build(
         if multiplier is None:
             multiplier = injection
         else:
-            multiplier = model.net.Mul([multiplier, injection], "lr_multiplier", broadcast=1)
+            product = model.net.NextScopedBlob("lr_multiplier")
+            multiplier = model.net.Mul([multiplier, injection], product, broadcast=1)
     optimizer.add_lr_multiplier(multiplier)
     for info in infos:
         (info.optimizer or optimizer)(model.net, model.param_init_net, info)
@@ -167,5 +172,6 @@ def set_lr_injection(lr_injection_value: float) -> None:
 
 
 def reset_optimizer_instance_count() -> None:
-    """Numbers the next optimizers from 0 again, as in `SgdOptimizer_0_lr_cpu`."""
+    """Numbers optimizers and their constants from 0 again, as in `SgdOptimizer_0_lr_cpu`."""
     _base.instances.clear()
+    _blobs.constants.clear()

@@ -1,6 +1,7 @@
 """How the model builders name blobs, and find those that a subnet shares with its surroundings."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from doppio import core
@@ -8,10 +9,25 @@ from doppio.proto import caffe2_pb2
 
 Blob: TypeAlias = str | core.BlobReference
 
+# For each name that `constant` has been given, the number of each value, in the order of first use.
+constants: defaultdict[str, dict[float, int]] = defaultdict(dict)
+
 
 def resolve(blob: Blob) -> core.BlobReference:
     """The blob that an operator would read now: a string lies in the current name scope."""
     return blob if isinstance(blob, core.BlobReference) else core.ScopedBlobReference(blob)
+
+
+def constant(init: core.Net, name: str, value: float, shape: Sequence[int]) -> core.BlobReference:
+    """Fills `name`, or for another value than its first `name_auto_0` and so on.
+
+    Values are told apart across models, since their init nets may run in one workspace.
+    """
+    numbers = constants[str(resolve(name))]
+    number = numbers.setdefault(float(value), len(numbers))
+    blob = resolve(f"{name}_auto_{number - 1}" if number else name)
+    init.ConstantFill([], blob, shape=shape, value=float(value))
+    return blob
 
 
 def exactly(names: Iterable[Blob]) -> list[core.BlobReference]:

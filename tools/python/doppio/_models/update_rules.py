@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from doppio import core
-from doppio._models.blobs import resolve
+from doppio._models.blobs import constant, resolve
 from doppio._models.layers.plain import decay_gradient
 from doppio._models.optimizer_base import Optimizer
 from doppio.modeling.parameter_info import ParameterInfo
@@ -280,7 +280,5 @@ class WeightDecayBuilder(Optimizer):
 
     def _run(self, net: core.Net, param_init_net: core.Net, param_info: ParameterInfo) -> None:
         one = _scalar(param_init_net, "ONE_0_0", 1)
-        factor = param_init_net.ConstantFill(
-            [], "wd_0_0", shape=[1], value=float(self._weight_decay)
-        )
+        factor = constant(param_init_net, "wd_0_0", self._weight_decay, [1])
         decay_gradient(net, param_info.blob, param_info.grad, one, factor)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from doppio import core, scope
-from doppio._models.blobs import Blob
+from doppio._models.blobs import Blob, constant
 from doppio.model_helper import ModelHelper
 from doppio.proto.caffe2_pb2 import TensorProto
 
@@ -58,7 +58,7 @@ def add_weight_decay(model: ModelHelper, weight_decay: float) -> None:
     """Adds `weight_decay` times each weight in the current name scope to its gradient."""
     if weight_decay <= 0:
         return
-    factor = model.param_init_net.ConstantFill([], "wd", shape=[1], value=float(weight_decay))
+    factor = constant(model.param_init_net, "wd", weight_decay, [1])
     one = model.param_init_net.ConstantFill([], "ONE", shape=[1], value=1.0)
     weights = [w for w in model.weights if str(w).startswith(scope.CurrentNameScope())]
     for weight, grad in model.get_param_to_grad(weights).items():
