@@ -164,6 +164,23 @@ def test_ties_and_corners_follow_caffe2():
     assert [after[f"{case[0]}_grad"].ravel().tolist() for case in KINKS] == [c[-1] for c in KINKS]
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "slopes"),
+    [
+        ("LeakyRelu", {"alpha": 0.0}, [0, 1]),
+        ("LeakyRelu", {"alpha": -0.5}, [-0.5, 1]),
+        ("Elu", {"alpha": 0}, [0, 1]),
+        ("Elu", {"alpha": -1.0}, [-np.exp(-2), 1]),
+        ("Selu", {"alpha": -1.0, "scale": 2.0}, [-2 * np.exp(-2), 2]),
+        ("Selu", {"alpha": 1.0, "scale": -2.0}, [-2 * np.exp(-2), -2]),
+    ],
+)
+def test_an_output_that_hides_the_inputs_sign(name, arguments, slopes):
+    net = core.Net("signs")
+    net.AddGradientOperators([getattr(net, name)("x", **arguments)])
+    assert_allclose(run(net, x=np.float32([-2, 3]))["x_grad"], slopes, rtol=1e-5)
+
+
 def test_kinks_in_place_on_integers_and_twice_over():
     net = core.Net("awkward")
     whole = net.Cast("x", "whole", to=core.DataType.INT32)

@@ -253,3 +253,19 @@ def test_a_python_operator_cannot_fetch_what_the_run_has_yet_to_store():
         workspace.RunNetOnce(fetching("a"))
     workspace.RunNetOnce(fetching("x"))
     assert blobs["y"] == 1 and blobs["a"] == 2
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        0.1,
+        [2.0**52 + 1],
+        [[0.5, 1e-60], [-np.pi, 1e300]],
+        [0.1, 0.0, -0.0, np.inf, -np.inf, np.nan, 5e-324, np.finfo(float).max],
+    ],
+)
+def test_a_constant_of_float64_is_exact(values):
+    net = core.Net("exact")
+    blob = net.Const(values, "k", dtype=np.float64)
+    workspace.RunNetOnce(net)
+    assert repr(workspace.FetchBlob(blob).tolist()) == repr(np.array(values).tolist())

@@ -24,6 +24,8 @@ class _Experiment:
         self._net = Net(net)
         self._gradients = self._net.AddGradientOperators(ys)
         option = self._net.Proto().device_option
+        # Assigning marks the field as present, even at its default of 0. A net without a seed would
+        # draw other numbers on each run.
         option.random_seed = option.random_seed
         self._start = copy_of_current()
         for name, value in (inputs or {}).items():

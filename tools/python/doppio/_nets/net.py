@@ -25,7 +25,7 @@ from doppio._nets.blobs import (
 )
 from doppio._nets.naming import UniqueNames
 from doppio._nets.operators import CreateOperator, with_functions
-from doppio._nets.tensors import FILLS, data_type_of
+from doppio._nets.tensors import FILLS, DataType, data_type_of, exceeds_float32, factors_of
 from doppio.proto.caffe2_pb2 import CUDA, DeviceOption, NetDef, OperatorDef
 
 _net_names = UniqueNames()
@@ -214,17 +214,29 @@ class Net:
         values = np.asarray(array, dtype)
         if values.dtype.kind not in "biuf":
             raise TypeError(f"a constant must hold numbers, not {values.dtype}")
+        outputs = 1 if blob_out is None else blob_out
+        if dtype is not None and values.dtype.name == "float64" and exceeds_float32(values):
+            return self._product(factors_of(values), outputs)
         to = None
         if values.dtype.name not in FILLS:
             if values.dtype.kind != "f" or dtype is not None:
                 to = data_type_of(values.dtype)
             values = values.astype(np.float32 if values.dtype.kind == "f" else np.int32)
-        outputs = 1 if blob_out is None else blob_out
         blob: BlobReference = self._add(
             FILLS[values.dtype.name], [], outputs, shape=values.shape, values=values
         )
         if to is not None:
             self._add("Cast", blob, blob, to=to)
+        return blob
+
+    def _product(self, factors: Sequence[ArrayLike], outputs: Blob | int) -> BlobReference:
+        """In float64. An argument's floats are float32, so no one operator can hold such values."""
+        product, *middle, last = (
+            self._add("Cast", self.Const(each), to=DataType.DOUBLE) for each in factors
+        )
+        for factor in middle:
+            product = self._add("Mul", [product, factor])
+        blob: BlobReference = self._add("Mul", [product, last], outputs)
         return blob
 
     def Python(

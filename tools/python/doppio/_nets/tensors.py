@@ -69,6 +69,29 @@ def dtype_of(data_type: int) -> np.dtype[Any]:
     raise TypeError(f"NumPy has no type for {TensorProto.DataType.Name(data_type)}")
 
 
+def exceeds_float32(values: NDArray[Any]) -> bool:
+    with np.errstate(over="ignore"):
+        return not np.array_equal(values.astype(np.float32), values, equal_nan=True)
+
+
+def factors_of(values: NDArray[np.float64]) -> list[NDArray[Any]]:
+    """Arrays of int64 and float32 whose product, taken in order in float64, is exactly `values`.
+
+    The first holds the significands, the last the zeros, infinities and NaNs, and the others
+    powers of two.
+    """
+    is_ordinary = np.isfinite(values) & (values != 0)
+    fractions, exponents = np.frexp(np.where(is_ordinary, values, 1))
+    factors: list[Any] = [np.ldexp(fractions, 53).astype(np.int64)]
+    exponents = exponents - 53
+    while exponents.any():
+        step = np.clip(exponents, -126, 126)
+        factors.append(np.ldexp(np.float32(1), step))
+        exponents = exponents - step
+    factors.append(np.where(is_ordinary, 1, values).astype(np.float32))
+    return list(map(np.asarray, factors))
+
+
 def NumpyArrayToCaffe2Tensor(arr: NDArray[Any], name: str | None = None) -> TensorProto:
     """The array as a message."""
     array = arr.astype(object) if arr.dtype.kind == "S" else arr
