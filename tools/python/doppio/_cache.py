@@ -91,11 +91,17 @@ def _load(entry: Path) -> tuple[Library, list[str]] | None:
     with contextlib.suppress(OSError, RunError, ValueError, KeyError, TypeError):
         record = json.loads((entry / _RECORD).read_bytes())
         if record["key"] == entry.name and record["digests"] == _digests(entry):
-            with contextlib.suppress(OSError):
-                os.utime(entry)
+            _mark_used(entry)
             return Library(entry / LIBRARY), list(record["warnings"])
     _remove(entry)
     return None
+
+
+def _mark_used(entry: Path) -> None:
+    # The file system's own clock ticks too slowly to order two uses.
+    now = time.time_ns()
+    with contextlib.suppress(OSError):
+        os.utime(entry, ns=(now, now))
 
 
 def _make_draft(cache: Path) -> Path | None:
@@ -114,6 +120,7 @@ def _store(draft: Path, entry: Path, messages: list[str], limit: int) -> None:
         record = {"key": entry.name, "digests": _digests(draft), "warnings": messages}
         (draft / _RECORD).write_text(json.dumps(record))
         draft.rename(entry)
+        _mark_used(entry)
         # Trimming reads every entry, so it is done by chance, for which the key is the dice.
         if int(entry.name, 16) % limit < size * _TRIMS_PER_FILL:
             _trim(entry.parent, limit)
