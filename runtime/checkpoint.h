@@ -1,5 +1,5 @@
 /* All of an instance's state as a safetensors file: the header's length in 8 little-endian bytes,
- * the header in JSON, and the tensors' bytes with no gaps. docs/embedding.md has the details. */
+ * the header in JSON, and the tensors' bytes with no gaps. docs/compatibility.md has more. */
 
 #ifndef DOPPIO_RUNTIME_CHECKPOINT_H
 #define DOPPIO_RUNTIME_CHECKPOINT_H

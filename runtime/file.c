@@ -107,6 +107,24 @@ static int name_temporary(doppio_rt_new_file *file) {
   }
 }
 
+/* Sets the target to where the symbolic links at `path` lead, which need not exist. */
+static int follow_links(doppio_rt_new_file *file, const char *path) {
+  enum { MOST_LINKS = 40 };
+  int folder = 0;
+  for (int links = 0; links <= MOST_LINKS; ++links) {
+    if (snprintf(file->target + folder, (size_t)(PATH_MAX - folder), "%s", path) >=
+        PATH_MAX - folder)
+      return ENAMETOOLONG;
+    ssize_t length = readlink(file->target, file->temporary, PATH_MAX - 1);
+    if (length < 0)
+      return 0;
+    file->temporary[length] = '\0';
+    path = file->temporary;
+    folder = *path == '/' ? 0 : folder_length(file->target);
+  }
+  return ELOOP;
+}
+
 doppio_status doppio_rt_start_file(doppio_rt_new_file *file, const char *path,
                                    doppio_error *error) {
   /* A symbolic link stays, and the file behind it keeps its permissions. */
@@ -114,11 +132,10 @@ doppio_status doppio_rt_start_file(doppio_rt_new_file *file, const char *path,
   bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode))
     return fail_irregular(error);
-  if (!realpath(path, file->target) && snprintf(file->target, PATH_MAX, "%s", path) >= PATH_MAX)
-    return fail_with(ENAMETOOLONG, "write", error);
-
   file->has_name = false;
-  file->write_errno = create_nameless(file) ? 0 : name_temporary(file);
+  file->write_errno = follow_links(file, path);
+  if (!file->write_errno && !create_nameless(file))
+    file->write_errno = name_temporary(file);
   if (file->write_errno)
     return fail_with(file->write_errno, "write", error);
   if (exists)
