@@ -51,6 +51,20 @@ function(doppio_tablegen target source)
   add_custom_target(${target} DEPENDS ${outputs})
 endfunction()
 
+# doppio_protobuf(NAME SCHEMA [FLAGS flag...] [OUTPUTS file...] [DEPENDS file...]) is a library of the
+# messages in SCHEMA.proto. The flags are protoc's, and may give it further outputs.
+function(doppio_protobuf name schema)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FLAGS;OUTPUTS;DEPENDS")
+  add_custom_command(
+    OUTPUT ${schema}.pb.cc ${schema}.pb.h ${arg_OUTPUTS}
+    COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}" --cpp_out "${PROJECT_BINARY_DIR}" ${arg_FLAGS}
+            "${CMAKE_CURRENT_SOURCE_DIR}/${schema}.proto"
+    DEPENDS ${schema}.proto ${arg_DEPENDS}
+    VERBATIM)
+  add_library(${name} STATIC ${schema}.pb.cc)
+  target_link_libraries(${name} PUBLIC protobuf::libprotobuf)
+endfunction()
+
 # doppio_library(NAME SOURCES...) is a part of the compiler that builds on the net dialect.
 function(doppio_library name)
   add_library(${name} STATIC ${ARGN})

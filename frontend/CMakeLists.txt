@@ -2,7 +2,8 @@ add_subdirectory(layers)
 
 # What both importers share.
 doppio_library(doppio-frontend-common
-  CustomOperator.cpp EntryBuilder.cpp Files.cpp InputTypes.cpp Protobuf.cpp Refusals.cpp Summary.cpp)
+  CustomOperator.cpp EntryBuilder.cpp Files.cpp InputTypes.cpp Messages.cpp Protobuf.cpp
+  Refusals.cpp Summary.cpp)
 target_link_libraries(doppio-frontend-common PUBLIC doppio-layers PRIVATE protobuf::libprotobuf)
 
 add_subdirectory(caffe2)

@@ -29,19 +29,14 @@ EntryBuilder::EntryBuilder(MLIRContext &context)
       body(OpBuilder::atBlockEnd(block, &Allowance::of(&context)), module->getLoc()) {}
 
 Tensor EntryBuilder::addInput(StringRef name, const TensorSpec &spec) {
-  Attribute attributes = nameAttributes(body.context(), name);
-  if (llvm::is_contained(inputNames, attributes))
+  if (!inputNames.insert(nameAttributes(body.context(), name)))
     fail("two inputs are named '{0}'", name);
-  inputNames.push_back(attributes);
   return body.wrap(block->addArgument(spec.toType(body.context()), module->getLoc()));
 }
 
 void EntryBuilder::addResult(StringRef name, const Tensor &value) {
-  Attribute attributes = nameAttributes(body.context(), name);
-  if (llvm::is_contained(resultNames, attributes))
-    return;
-  resultNames.push_back(attributes);
-  results.push_back(value.value());
+  if (resultNames.insert(nameAttributes(body.context(), name)))
+    results.push_back(value.value());
 }
 
 void EntryBuilder::addObjective(StringRef name, const Tensor &value) {
@@ -82,8 +77,8 @@ OwningOpRef<ModuleOp> EntryBuilder::finish() {
   func::ReturnOp::create(builder, module->getLoc(), results);
   auto entry = cast<func::FuncOp>(block->getParentOp());
   entry.setType(builder.getFunctionType(block->getArgumentTypes(), ValueRange(results).getTypes()));
-  entry.setAllArgAttrs(inputNames);
-  entry.setAllResultAttrs(resultNames);
+  entry.setAllArgAttrs(inputNames.getArrayRef());
+  entry.setAllResultAttrs(resultNames.getArrayRef());
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*block)))
     if (isOpTriviallyDead(&op))
       op.erase();

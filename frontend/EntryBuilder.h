@@ -4,6 +4,7 @@
 #include "ir/builder/Tensor.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace doppio::frontend {
@@ -37,7 +38,7 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::Block *block;
   Builder body;
-  llvm::SmallVector<mlir::Attribute> inputNames, resultNames;
+  llvm::SetVector<mlir::Attribute> inputNames, resultNames;
   llvm::SmallVector<mlir::Value> results;
   llvm::StringMap<mlir::Operation *> states;
 };

@@ -105,9 +105,21 @@ static OwningOpRef<ModuleOp> readModel(MLIRContext &context, const ImportOptions
 }
 
 OwningOpRef<ModuleOp> importModel(MLIRContext &context, const ImportOptions &options) {
-  OwningOpRef<ModuleOp> module = readModel(context, options);
-  if (!options.weights.empty())
-    about("--weights " + options.weights, [&] { replaceWeights(*module, options.weights); });
+  if (options.weights.empty())
+    return readModel(context, options);
+  auto aboutWeights = [&](function_ref<void()> action) {
+    about("--weights " + options.weights, action);
+  };
+  std::optional<GivenWeights> given;
+  aboutWeights([&] { given.emplace(options.weights); });
+  ImportOptions own = options;
+  own.weightFor = [&](StringRef name, const Array &stored) {
+    Array array = stored;
+    aboutWeights([&] { array = given->take(name, stored); });
+    return array;
+  };
+  OwningOpRef<ModuleOp> module = readModel(context, own);
+  aboutWeights([&] { given->applyTo(*module); });
   return module;
 }
 

@@ -1,6 +1,7 @@
 #ifndef DOPPIO_FRONTEND_IMPORT_H
 #define DOPPIO_FRONTEND_IMPORT_H
 
+#include "ir/Array.h"
 #include "ir/Types.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -41,6 +42,9 @@ struct ImportOptions {
   std::function<bool(mlir::Value weight)> trains;
   /// A safetensors file whose tensors replace the weights and first states of those names.
   std::string weights;
+  /// What an importer takes for a weight that the model stores. It follows from `weights`.
+  std::function<Array(llvm::StringRef, const Array &)> weightFor =
+      [](llvm::StringRef, const Array &stored) { return stored; };
   /// Hears the path of each file of data that the model names, before it is read.
   std::function<void(llvm::StringRef)> noteDataFile = [](llvm::StringRef) {};
   /// Hears the name of each tensor of the main graph, once its node is imported.

@@ -1,20 +1,16 @@
 #include "frontend/Weights.h"
 
 #include "frontend/Files.h"
-#include "ir/Array.h"
 #include "ir/Error.h"
 #include "ir/Ops.h"
+#include "ir/builder/Settings.h"
 #include "llvm/Support/Alignment.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/JSON.h"
 
-#include <map>
-
 using namespace llvm;
 
 namespace doppio::frontend {
-
-using Arrays = std::map<std::string, Array, std::less<>>;
 
 [[noreturn]] static void failFormat(const Twine &cause) {
   fail("this is not a well-formed safetensors file: {0}", cause.str());
@@ -85,7 +81,7 @@ static Array readTensor(const json::Value &value, StringRef data,
   return aligned;
 }
 
-static Arrays readSafetensors(StringRef path) {
+GivenWeights::GivenWeights(StringRef path) {
   constexpr uint64_t kMaxHeaderBytes = 100'000'000;
   std::shared_ptr<MemoryBuffer> file = readFile(path);
   StringRef content = file->getBuffer();
@@ -105,7 +101,11 @@ static Arrays readSafetensors(StringRef path) {
     failFormat("its header is not JSON: " + llvm::toString(header.takeError()));
   if (!header->getAsObject())
     failFormat("its header is not a JSON object");
-  Arrays arrays;
+  const json::Object *metadata = header->getAsObject()->getObject("__metadata__");
+  const json::Value *version = metadata ? metadata->get("doppio_checkpoint_version") : nullptr;
+  isCheckpoint = version != nullptr;
+  if (version && version->getAsString() != "1")
+    fail("the checkpoint has version {0}, but this doppio reads only version 1", *version);
   for (const auto &entry : *header->getAsObject()) {
     StringRef name = entry.first;
     if (name != "__metadata__")
@@ -114,28 +114,47 @@ static Arrays readSafetensors(StringRef path) {
                        readTensor(entry.second, content.drop_front(length), file));
       });
   }
-  return arrays;
 }
 
-void replaceWeights(mlir::ModuleOp module, StringRef path) {
-  Arrays arrays = readSafetensors(path);
-  DenseSet<StringRef> used;
-  auto replacement = [&](StringRef name, mlir::ElementsAttr old) {
-    auto found = arrays.find(name);
-    if (found == arrays.end())
+static TensorSpec specOf(const Array &array) { return {array.element(), toShape(array.shape())}; }
+
+const Array *GivenWeights::find(StringRef name, const TensorSpec &wanted) const {
+  auto found = arrays.find(name);
+  if (found == arrays.end())
+    return nullptr;
+  if (TensorSpec given = specOf(found->second); given != wanted)
+    fail("the tensor '{0}' is {1}, but in the model it is {2}", name, given, wanted);
+  return &found->second;
+}
+
+Array GivenWeights::take(StringRef name, const Array &stored) {
+  const Array *given = isFloat(stored.element()) ? find(name, specOf(stored)) : nullptr;
+  if (!given)
+    return stored;
+  taken.insert(name);
+  return *given;
+}
+
+void GivenWeights::applyTo(mlir::ModuleOp module) const {
+  StringSet<> used = taken;
+  auto replacement = [&](StringRef name, mlir::ElementsAttr old, bool isFixed) {
+    const Array *given = find(name, TensorSpec::of(old.getType()));
+    if (!given)
       return old;
-    const Array &array = found->second;
-    TensorSpec given{array.element(), toShape(array.shape())};
-    if (TensorSpec wanted = TensorSpec::of(old.getType()); given != wanted)
-      fail("the tensor '{0}' is {1}, but in the model it is {2}", name, given, wanted);
+    if (isFixed && given->bytes() != Array::from(old).bytes())
+      fail("the weight '{0}' has decided a size, a branch or a setting of this IR; give --weights "
+           "when importing the model",
+           name);
     used.insert(name);
-    return array.toAttribute(module.getContext());
+    return given->toAttribute(module.getContext());
   };
   module.walk([&](net::WeightOp weight) {
-    weight.setValueAttr(replacement(weight.getName(), weight.getValue()));
+    if (!taken.contains(weight.getName()))
+      weight.setValueAttr(
+          replacement(weight.getName(), weight.getValue(), weight->hasAttr(kFixedAttribute)));
   });
   for (auto state : module.getOps<net::StateOp>())
-    state.setInitialAttr(replacement(state.getName(), state.getInitial()));
+    state.setInitialAttr(replacement(state.getName(), state.getInitial(), /*isFixed=*/false));
 
   // A checkpoint also holds the inputs that --carry kept.
   DenseSet<StringRef> inputs;
@@ -144,8 +163,8 @@ void replaceWeights(mlir::ModuleOp module, StringRef path) {
       if (auto name = entry.getArgAttrOfType<mlir::StringAttr>(number, net::kNameAttribute))
         inputs.insert(name);
   for (StringRef name : make_first_range(arrays))
-    if (!used.contains(name) && !inputs.contains(name) && !name.starts_with("optimizer.") &&
-        !name.starts_with("random."))
+    if (!used.contains(name) && !(isCheckpoint && inputs.contains(name)) &&
+        !name.starts_with("optimizer.") && !name.starts_with("random."))
       fail("the model uses no weight or state named '{0}'", name);
   if (used.empty())
     fail("the file holds no weights");

@@ -78,7 +78,8 @@ bool Allowance::isOverdrawn() const {
 
 void Allowance::requireNotOverdrawn() const {
   if (double limit = kOperations.at(storedBytes); operations > limit)
-    fail("with its functions, loops and sequences spelled out, the model has more than {0:N} "
+    fail("with its functions, loops, sequences and gradients spelled out, the model has more than "
+         "{0:N} "
          "operations, the limit for one that stores {1:N} bytes",
          static_cast<int64_t>(limit), *storedBytes);
   if (double limit = kConstantBytes.at(storedBytes); constantBytes > limit)

@@ -66,7 +66,8 @@ class Library:
         return call("doppio-run", *arguments, status=status), results
 
     def run(self, inputs, repeat=1, threads=None, flags=()):
-        flags = ["--repeat", repeat, *(["--threads", threads] if threads else []), *flags]
+        flags = [*(["--threads", threads] if threads else []), *flags]
+        flags += ["--repeat", repeat] if repeat else []
         with np.load(self._call(inputs, flags, 0)[1]) as results:
             return dict(results)
 

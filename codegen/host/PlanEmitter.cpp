@@ -65,6 +65,11 @@ func::FuncOp emitPlan(Functions &functions, func::FuncOp entry) {
     message = nest->create<arith::SelectOp>(holds, message, text);
   message = nest->create<arith::SelectOp>(nest->overflowed(), tooLarge, message);
   nest->create<func::ReturnOp>(message);
+  // LLVM's scheduler takes quadratic time on one long block, as thousands of results make.
+  constexpr size_t kMostOptimized = 5000;
+  if (plan.front().getOperations().size() > kMostOptimized)
+    for (StringRef name : {"no_inline", "optimize_none"})
+      plan->setAttr(name, UnitAttr::get(plan.getContext()));
   return plan;
 }
 

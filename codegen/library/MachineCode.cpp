@@ -74,6 +74,8 @@ void writeMachineCode(Module &module, net::CpuAttr cpu, CodeFormat format, raw_p
     function.addFnAttr("prefer-vector-width", vectorBits);
     function.addFnAttr("min-legal-vector-width", vectorBits);
     function.addFnAttr("no-builtins");
+    // A large frame must not step over the guard page of a stack that is too small.
+    function.addFnAttr("probe-stack", "inline-asm");
   }
   optimize(module, *machine);
 

@@ -1,16 +1,9 @@
-add_custom_command(
-  OUTPUT Wire.pb.cc Wire.pb.h
-  COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}" --cpp_out "${PROJECT_BINARY_DIR}"
-          "${CMAKE_CURRENT_SOURCE_DIR}/Wire.proto"
-  DEPENDS Wire.proto
-  VERBATIM)
-add_library(doppio-caffe2-wire STATIC Wire.pb.cc)
-target_link_libraries(doppio-caffe2-wire PUBLIC protobuf::libprotobuf)
+doppio_protobuf(doppio-caffe2-wire Wire)
 
 doppio_library(doppio-caffe2
   Cost.cpp Dataflow.cpp Decoding.cpp Differentiation.cpp FindRefusals.cpp Geometry.cpp Importer.cpp
-  Interface.cpp LegacyBroadcast.cpp Net.cpp Node.cpp Operators.cpp Regions.cpp Registry.cpp
-  Scope.cpp Segments.cpp Shapes.cpp Summarize.cpp
+  Interface.cpp LegacyBroadcast.cpp Net.cpp Node.cpp Operators.cpp Plan.cpp Regions.cpp
+  Registry.cpp Scope.cpp Segments.cpp Shapes.cpp Summarize.cpp
   ops/Activations.cpp ops/Arithmetic.cpp ops/Cells.cpp ops/Control.cpp ops/Convolution.cpp
   ops/Detection.cpp ops/Distances.cpp ops/Features.cpp ops/Fills.cpp ops/GradientFormulas.cpp
   ops/Gradients.cpp ops/Images.cpp ops/Indexing.cpp ops/Linear.cpp ops/Losses.cpp ops/Movement.cpp

@@ -43,7 +43,7 @@ public:
   void AddWarning(int line, protobuf::io::ColumnNumber, const std::string &text) override {
     SmallVector<StringRef> parts;
     StringRef(text).split(parts, '"');
-    if (parts.size() != 5 || warnings.size() >= kMostWarnings || !heard.insert(text).second)
+    if (parts.size() != 5 || !heard.insert(text).second)
       return;
     if (const auto *type =
             protobuf::DescriptorPool::generated_pool()->FindMessageTypeByName(parts[1].str()))
@@ -60,11 +60,12 @@ private:
     auto fields = map_to_vector(seq(type.field_count()),
                                 [&](int i) { return StringRef(type.field(i)->name()); });
     std::string problem = formatv("line {0}: Caffe2 has no field '{1}' there", line, field);
-    if (none_of(fields,
-                [&](StringRef known) { return field.edit_distance_insensitive(known) < 2; }))
-      warnings.push_back(problem + ", so it is ignored" + didYouMean(field, fields));
-    else if (firstError.empty())
+    bool isSlip =
+        any_of(fields, [&](StringRef known) { return field.edit_distance_insensitive(known) < 2; });
+    if (isSlip && firstError.empty())
       firstError = problem + didYouMean(field, fields);
+    else if (warnings.size() < kMostWarnings)
+      warnings.push_back(problem + ", so it is ignored" + didYouMean(field, fields));
   }
 
   static constexpr size_t kMostWarnings = 20;

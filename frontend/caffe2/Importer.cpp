@@ -39,13 +39,15 @@ static int64_t creditForFills(ArrayRef<LiveOperator> operators, int64_t storedBy
 }
 
 /// Binds a blob of `scope` to what the init net has left in it.
-static void adopt(StringRef name, Scope &init, bool isState, Scope &scope, EntryBuilder &entry) {
+static void adopt(StringRef name, Scope &init, bool isState, Scope &scope, EntryBuilder &entry,
+                  const ImportOptions &options) {
   const Blob *blob = init.find(name);
   if (const auto *opaque = std::get_if<Opaque>(blob))
     return scope.write(name, *opaque);
   const auto *filled = std::get_if<Array>(blob);
   Array array = filled ? *filled : evaluate(init.read(name), "the blob '" + name + "'");
-  scope.write(name, isState ? entry.addState(name, array) : entry.builder().weight(name, array));
+  scope.write(name, isState ? entry.addState(name, array)
+                            : entry.builder().weight(name, options.weightFor(name, array)));
 }
 
 static void importMainNet(const Interface &interface, Scope &scope, EntryBuilder &entry,
@@ -104,7 +106,7 @@ mlir::OwningOpRef<mlir::ModuleOp> importModel(mlir::MLIRContext &context, ModelF
     for (const LiveOperator &op : liveInit.operators)
       importOperator(op, initScope, once);
     for (StringRef name : fromInit)
-      adopt(name, initScope, interface.state.contains(name), scope, entry);
+      adopt(name, initScope, interface.state.contains(name), scope, entry, options);
   });
   importMainNet(interface, scope, entry, options);
   addResults(interface, scope, entry, options);

@@ -1,5 +1,6 @@
 #include "frontend/caffe2/Operators.h"
 
+#include "frontend/Messages.h"
 #include "frontend/caffe2/Cost.h"
 #include "frontend/caffe2/Differentiation.h"
 #include "frontend/caffe2/Registry.h"
@@ -21,17 +22,15 @@ void requireSupported(ArrayRef<LiveOperator> operators) {
       unsupported[op->type].push_back(op);
   if (unsupported.empty())
     return;
-  std::string places;
-  for (const auto &[type, uses] : unsupported) {
-    places += formatv("\n  {0}: node '{1}'", type, uses.front()->name);
-    if (uses.size() > 1)
-      places += formatv(" and {0} more", uses.size() - 1);
-  }
-  if (any_of(make_first_range(unsupported),
-             [](StringRef type) { return type.starts_with("Int8"); }))
-    places += "\nnets that are quantized to Int8 are not supported; compile the float net instead";
-  fail("unsupported operator{0}: {1}{2}", unsupported.size() > 1 ? "s" : "",
-       make_first_range(unsupported), places);
+  SmallVector<Unsupported> list;
+  for (const auto &[type, uses] : unsupported)
+    list.push_back({type, uses.front()->name, uses.size()});
+  bool isQuantized = any_of(make_first_range(unsupported),
+                            [](StringRef type) { return type.starts_with("Int8"); });
+  failUnsupported(list, isQuantized
+                            ? "\nnets that are quantized to Int8 are not supported; compile "
+                              "the float net instead"
+                            : "");
 }
 
 static void checkNumberOfInputs(const Operator &op, const Definition &definition) {
@@ -43,7 +42,6 @@ static void checkNumberOfInputs(const Operator &op, const Definition &definition
   fail("it takes {0}{1} input{2}, but has {3}", bound, limit, limit == 1 ? "" : "s", count);
 }
 
-/// A line for each input, with its role, name and type in columns.
 static std::string describeInputs(const Operator &op, const Definition &definition,
                                   const Scope &scope) {
   auto roleOf = [&](size_t index) {
@@ -51,19 +49,10 @@ static std::string describeInputs(const Operator &op, const Definition &definiti
                ? "input"
                : definition.roles[std::min(index, definition.roles.size() - 1)];
   };
-  auto inputs = ArrayRef(op.inputs).take_until(isVariableName);
-  size_t roleWidth = 0, nameWidth = 0;
-  for (auto [index, name] : enumerate(inputs)) {
-    roleWidth = std::max(roleWidth, roleOf(index).size());
-    nameWidth = std::max(nameWidth, name.size());
-  }
-  std::string text;
-  raw_string_ostream os(text);
-  for (auto [index, name] : enumerate(inputs)) {
-    os << "\n  " << left_justify(roleOf(index), roleWidth) << " '" << name << "'";
-    os.indent(nameWidth - name.size() + 2) << scope.describe(name);
-  }
-  return text;
+  SmallVector<InputLine> lines;
+  for (auto [index, name] : enumerate(ArrayRef(op.inputs).take_until(isVariableName)))
+    lines.push_back({roleOf(index), name, scope.describe(name)});
+  return frontend::describeInputs(lines);
 }
 
 /// Tells the weights that the operator reads its name scope: what comes before the last slash.

@@ -1,6 +1,7 @@
 #include "frontend/caffe2/Segments.h"
 
 #include "frontend/caffe2/Shapes.h"
+#include "frontend/layers/Layers.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -23,12 +24,7 @@ Segments::Segments(const Tensor &lengths, const Size &rows)
 }
 
 // A row's segment is the number of segments that end at or before it.
-Tensor Segments::ids() const {
-  Builder &builder = ends.builder();
-  Tensor endingHere = scatter(Combine::Sum, builder.full({rows}, 0, Element::I64), ends,
-                              builder.full({count()}, 1, Element::I64), 0);
-  return cumulate(Combine::Sum, endingHere, 0);
-}
+Tensor Segments::ids() const { return cumulate(Combine::Sum, countIds(ends, rows), 0); }
 
 Tensor Segments::ranks() const { return ends.builder().iota(rows) - gather(starts(), ids(), 0); }
 

@@ -74,13 +74,6 @@ Size extentOfIndices(const Tensor &indices) {
                  "the largest index");
 }
 
-Tensor withElements(const Tensor &x, ArrayRef<Size> shape, const Twine &what) {
-  Size count = product(shape);
-  x.builder().require(Predicate::Eq, x.numElements(), count,
-                      what + " must have " + count.str() + (count == 1 ? " element" : " elements"));
-  return reshape(x, shape);
-}
-
 Tensor withRank(const Tensor &x, int64_t rank, const Twine &what) {
   if (x.rank() != rank)
     fail("{0} must have rank {1}, not {2}", what.str(), rank, x.rank());
@@ -89,12 +82,6 @@ Tensor withRank(const Tensor &x, int64_t rank, const Twine &what) {
 
 Tensor shapedLike(const Tensor &x, const Tensor &first) {
   return expectShape(x, first.shape(), "the inputs must have one shape");
-}
-
-Size divideEvenly(Builder &builder, const Size &size, int64_t parts, const Twine &what) {
-  builder.require(Predicate::Eq, mod(size, parts), 0,
-                  what + ", " + size.str() + ", is not a multiple of " + Twine(parts));
-  return floorDiv(size, parts);
 }
 
 } // namespace doppio::frontend::caffe2

@@ -1,7 +1,7 @@
 #ifndef DOPPIO_FRONTEND_CAFFE2_SHAPES_H
 #define DOPPIO_FRONTEND_CAFFE2_SHAPES_H
 
-#include "ir/builder/Tensor.h"
+#include "frontend/layers/Sizes.h"
 
 namespace doppio::frontend::caffe2 {
 
@@ -29,14 +29,9 @@ Shape asCounts(const Tensor &x, const llvm::Twine &what);
 Size asCount(const Tensor &x, const llvm::Twine &what);
 /// One more than the largest of `indices`, or 0 if there is none.
 Size extentOfIndices(const Tensor &indices);
-/// `x` in `shape`: Caffe2 checks only the number of elements of most parameters.
-Tensor withElements(const Tensor &x, llvm::ArrayRef<Size> shape, const llvm::Twine &what);
 Tensor withRank(const Tensor &x, int64_t rank, const llvm::Twine &what);
 /// `x`, which has the shape of the operator's first input.
 Tensor shapedLike(const Tensor &x, const Tensor &first);
-
-/// `size / parts`, which must leave no remainder.
-Size divideEvenly(Builder &builder, const Size &size, int64_t parts, const llvm::Twine &what);
 
 } // namespace doppio::frontend::caffe2
 

@@ -16,6 +16,14 @@ Tensor argReduce(Combine combine, const Tensor &input, int64_t axis, bool last) 
   return withoutDerivative(reduce(last ? Combine::Max : Combine::Min, candidates, axis), input);
 }
 
+Tensor rowOf(const Tensor &x, const Size &number) { return squeeze(slice(x, 0, number, 1), 0); }
+
+Tensor countIds(const Tensor &ids, const Size &count, Element element) {
+  Builder &builder = ids.builder();
+  return scatter(Combine::Sum, builder.full(count, 0, element), ids,
+                 builder.full(ids.shape(), 1, element), 0);
+}
+
 /// Where the elements that `indices` addresses lie in the flattened `x`.
 static Tensor flatOffsets(const Tensor &x, const Tensor &indices, int64_t axis) {
   axis = x.axis(axis);

@@ -38,6 +38,11 @@ Tensor repeatElements(const Tensor &x, llvm::ArrayRef<int64_t> factors);
 /// Repeats the whole of `x`, `counts[axis]` times along each axis.
 Tensor tile(const Tensor &x, llvm::ArrayRef<Size> counts);
 
+/// `x[number]`, without the first axis.
+Tensor rowOf(const Tensor &x, const Size &number);
+/// How often each of 0, ..., `count` - 1 is among `ids`. Other ids are dropped.
+Tensor countIds(const Tensor &ids, const Size &count, Element element = Element::I64);
+
 /// `result[i, j, k] = x[i, indices[i, j, k], k]` for `axis` 1. The caller checks the indices.
 Tensor gatherElements(const Tensor &x, const Tensor &indices, int64_t axis);
 Tensor scatterElements(Combine combine, const Tensor &x, const Tensor &indices,

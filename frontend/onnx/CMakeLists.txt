@@ -1,11 +1,4 @@
-add_custom_command(
-  OUTPUT Model.pb.cc Model.pb.h
-  COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}" --cpp_out "${PROJECT_BINARY_DIR}"
-          "${CMAKE_CURRENT_SOURCE_DIR}/Model.proto"
-  DEPENDS Model.proto
-  VERBATIM)
-add_library(doppio-onnx-wire STATIC Model.pb.cc)
-target_link_libraries(doppio-onnx-wire PUBLIC protobuf::libprotobuf)
+doppio_protobuf(doppio-onnx-wire Model)
 
 doppio_library(doppio-onnx
   Coverage.cpp DataTypes.cpp ExternalData.cpp FindRefusals.cpp Functions.cpp GraphInputs.cpp

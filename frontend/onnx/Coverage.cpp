@@ -1,5 +1,6 @@
 #include "frontend/onnx/Coverage.h"
 
+#include "frontend/Messages.h"
 #include "frontend/onnx/Names.h"
 #include "frontend/onnx/Operators.h"
 #include "ir/Error.h"
@@ -44,14 +45,10 @@ void requireSupported(const Schedule &schedule, const Functions &functions) {
   survey.visit(schedule, /*inSubgraph=*/false);
   if (!survey.unavoidable)
     return;
-  std::string names, places;
-  for (const auto &[name, nodes] : survey.unsupported) {
-    names += (names.empty() ? "" : ", ") + name;
-    places += llvm::formatv("\n  {0}: node '{1}'", name, nodeName(*nodes.front()));
-    if (nodes.size() > 1)
-      places += llvm::formatv(" and {0} more", nodes.size() - 1);
-  }
-  fail("unsupported operator{0}: {1}{2}", survey.unsupported.size() > 1 ? "s" : "", names, places);
+  llvm::SmallVector<Unsupported> operators;
+  for (const auto &[name, nodes] : survey.unsupported)
+    operators.push_back({name, nodeName(*nodes.front()), nodes.size()});
+  failUnsupported(operators);
 }
 
 } // namespace doppio::frontend::onnx

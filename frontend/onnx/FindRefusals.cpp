@@ -72,7 +72,8 @@ Refusals findRefusals(std::unique_ptr<llvm::MemoryBuffer> file, const ImportOpti
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   EntryBuilder entry(context);
   auto asItIs = [](StringRef, const Value &value) { return value; };
-  Resources resources{model, functions, tensors, asItIs, *entry.builder().opBuilder().getBlock()};
+  Resources resources{model,  functions,         tensors,
+                      asItIs, options.weightFor, *entry.builder().opBuilder().getBlock()};
   Scope scope(resources, entry.builder());
   // The first typing finds the axes that share a name, which are then taken to be equal.
   InputTypes given(options);

@@ -28,12 +28,10 @@ static Schedule scheduleFor(const proto::Graph &graph, llvm::ArrayRef<StringRef>
   std::vector<StringRef> wanted(outputs);
   wanted.insert(wanted.end(), options.objectives.begin(), options.objectives.end());
   wanted.insert(wanted.end(), options.variables.begin(), options.variables.end());
-  for (StringRef name : outputs)
-    requireValue(graph, name, "return");
-  for (StringRef name : options.objectives)
-    requireValue(graph, name, "differentiate", "; to add a loss that it lacks, give --loss-fn");
-  for (StringRef name : options.variables)
-    requireValue(graph, name, "take a gradient for");
+  requireValues(graph, outputs, "return");
+  requireValues(graph, llvm::to_vector_of<StringRef>(options.objectives), "differentiate",
+                "; to add a loss that it lacks, give --loss-fn");
+  requireValues(graph, llvm::to_vector_of<StringRef>(options.variables), "take a gradient for");
   return Schedule::of(graph, wanted);
 }
 
@@ -62,8 +60,8 @@ static std::vector<std::string> fillEntry(EntryBuilder &entry, const Source &sou
       options.noteValue(name, tensor->value());
     return value;
   };
-  Resources resources{source.model, source.functions, source.tensors, label,
-                      *entry.builder().opBuilder().getBlock()};
+  Resources resources{source.model, source.functions,  source.tensors,
+                      label,        options.weightFor, *entry.builder().opBuilder().getBlock()};
   Scope scope(resources, entry.builder());
   for (const auto &[name, spec] : typeInputs(graph, InputTypes(options), sizes))
     scope.define(name, entry.addInput(name, spec));

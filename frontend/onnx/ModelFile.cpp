@@ -33,10 +33,17 @@ static std::vector<StringRef> valueNames(const proto::Graph &graph) {
   return names;
 }
 
-void requireValue(const proto::Graph &graph, StringRef name, StringRef purpose, StringRef advice) {
-  std::vector<StringRef> names = valueNames(graph);
-  if (!name.empty() && llvm::is_contained(names, name))
+void requireValues(const proto::Graph &graph, llvm::ArrayRef<StringRef> wanted, StringRef purpose,
+                   StringRef advice) {
+  if (wanted.empty())
     return;
+  std::vector<StringRef> names = valueNames(graph);
+  llvm::DenseSet<StringRef> known(names.begin(), names.end());
+  const StringRef *unknown =
+      llvm::find_if(wanted, [&](StringRef name) { return name.empty() || !known.contains(name); });
+  if (unknown == wanted.end())
+    return;
+  StringRef name = *unknown;
   auto node = llvm::find_if(graph.node(), [&](const proto::Node &each) {
     return !name.empty() && each.name() == name && each.output_size() > 0;
   });

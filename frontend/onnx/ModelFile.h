@@ -9,10 +9,10 @@ namespace doppio::frontend::onnx {
 /// Consumes the file, so that the weights are in memory twice only while it is parsed.
 proto::Model parseModel(std::unique_ptr<llvm::MemoryBuffer> file);
 
-/// Throws unless `graph` itself defines `name`, which the user has given in order to `purpose` it.
-/// `advice` ends the message if no value has a name like it.
-void requireValue(const proto::Graph &graph, llvm::StringRef name, llvm::StringRef purpose,
-                  llvm::StringRef advice = "");
+/// Throws unless `graph` itself defines each name, which the user has given in order to `purpose`
+/// it. `advice` ends the message if no value has a name like it.
+void requireValues(const proto::Graph &graph, llvm::ArrayRef<llvm::StringRef> wanted,
+                   llvm::StringRef purpose, llvm::StringRef advice = "");
 
 } // namespace doppio::frontend::onnx
 

@@ -1,5 +1,6 @@
 #include "frontend/onnx/Node.h"
 
+#include "frontend/Messages.h"
 #include "frontend/onnx/Scope.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
@@ -189,6 +190,24 @@ std::optional<NarrowType> Node::findNarrowType(StringRef name) {
   return narrowTypeOfCode(attribute->i());
 }
 
+void Node::refuseFlag(StringRef name) {
+  if (getFlag(name))
+    fail("the attribute '{0}' is set, which is not supported", name);
+}
+
+int64_t Node::getCount(StringRef name, std::optional<int64_t> fallback) {
+  int64_t count = getInt(name, fallback);
+  if (count < 1 || count > Size::kMaxSymbol)
+    fail("the attribute '{0}' must be positive and below 2^31", name);
+  return count;
+}
+
+bool Node::takesVector(StringRef name, int index) const {
+  const proto::Attribute *attribute = find(name);
+  return attribute && index < attribute->g().input_size() &&
+         attribute->g().input(index).type().tensor().shape().dim_size() == 1;
+}
+
 Results Node::importGraph(StringRef name, llvm::ArrayRef<Value> arguments) {
   const proto::Attribute *attribute = read(name, /*required=*/true);
   expect(attribute->has_g(), name, "a graph");
@@ -247,24 +266,14 @@ void Node::requireAllRead() const {
 std::string Node::describeInputs() const {
   constexpr int kMaxLines = 12;
   int count = std::min(source.input_size(), kMaxLines);
-  auto label = [&](int i) { return roleOf(roles, i).empty() ? "input" : roles[i]; };
-  size_t roleWidth = 0, nameWidth = 0;
-  for (int i = 0; i < count; ++i) {
-    roleWidth = std::max(roleWidth, label(i).size());
-    nameWidth = std::max(nameWidth, source.input(i).size());
-  }
-
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  for (int i = 0; i < count; ++i) {
-    const std::string &name = source.input(i);
-    if (const Tensor *value = scope.findTensor(name)) {
-      os << "\n  " << llvm::left_justify(label(i), roleWidth) << " '" << name << "'";
-      os.indent(nameWidth - name.size() + 2) << value->spec();
-    }
-  }
+  llvm::SmallVector<InputLine> lines;
+  for (int i = 0; i < count; ++i)
+    if (const Tensor *value = scope.findTensor(source.input(i)))
+      lines.push_back(
+          {roleOf(roles, i).empty() ? "input" : roles[i], source.input(i), value->spec().str()});
+  std::string text = frontend::describeInputs(lines);
   if (count < source.input_size())
-    os << "\n  and " << source.input_size() - count << " more";
+    text += llvm::formatv("\n  and {0} more", source.input_size() - count);
   return text;
 }
 

@@ -65,6 +65,10 @@ public:
   void ignore(llvm::StringRef name) { readAttributes.push_back(name); }
   int64_t getInt(llvm::StringRef name, std::optional<int64_t> fallback = std::nullopt);
   bool getFlag(llvm::StringRef name, bool fallback = false) { return getInt(name, fallback) != 0; }
+  /// Throws if the flag is set.
+  void refuseFlag(llvm::StringRef name);
+  /// An integer that must be positive, and fit a size.
+  int64_t getCount(llvm::StringRef name, std::optional<int64_t> fallback = std::nullopt);
   double getFloat(llvm::StringRef name, std::optional<double> fallback = std::nullopt);
   llvm::StringRef getString(llvm::StringRef name,
                             std::optional<llvm::StringRef> fallback = std::nullopt);
@@ -81,6 +85,8 @@ public:
   std::optional<NarrowType> findNarrowType(llvm::StringRef name);
   /// Imports the graph where the builder stands, and returns its outputs.
   Results importGraph(llvm::StringRef name, llvm::ArrayRef<Value> arguments = {});
+  /// Whether that graph declares its input `index` with rank 1.
+  bool takesVector(llvm::StringRef name, int index) const;
   /// What `wanted`, a value of this node's graph, would be if those of `names` were `values`.
   Tensor importAgain(llvm::StringRef wanted, llvm::ArrayRef<llvm::StringRef> names,
                      llvm::ArrayRef<Tensor> values);

@@ -89,7 +89,7 @@ Tensor Scope::addWeight(StringRef name, const Array &array) {
   std::string unique = name.str();
   while (!resources.weightNames.insert(unique).second && !isMain())
     unique += '_';
-  return body.weight(unique, array);
+  return body.weight(unique, resources.weightFor(unique, array));
 }
 
 template <typename Stored>

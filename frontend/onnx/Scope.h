@@ -15,6 +15,7 @@ struct Resources {
   TensorReader &tensors;
   /// Sees each value of the main graph as it is defined, and gives what its readers get.
   llvm::function_ref<Value(llvm::StringRef, const Value &)> label;
+  llvm::function_ref<Array(llvm::StringRef, const Array &)> weightFor;
   mlir::Block &entry;
   /// A subgraph may be imported many times, but each of its initializers is one weight.
   llvm::DenseMap<const void *, Value> initializers{};

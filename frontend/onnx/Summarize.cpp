@@ -91,10 +91,9 @@ static void addInterface(const proto::Graph &graph, const ImportOptions &options
         tensor = Summary::Tensor::of(input->name(), spec);
     summary.inputs.push_back(tensor);
   }
-  for (const std::string &name : options.outputs) {
-    requireValue(graph, name, "return");
+  requireValues(graph, llvm::to_vector_of<llvm::StringRef>(options.outputs), "return");
+  for (const std::string &name : options.outputs)
     summary.results.push_back({name});
-  }
   if (options.outputs.empty())
     llvm::transform(graph.output(), std::back_inserter(summary.results), declared);
 }

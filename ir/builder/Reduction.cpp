@@ -1,4 +1,5 @@
 #include "ir/Error.h"
+#include "ir/Tiling.h"
 #include "ir/builder/Tensor.h"
 
 using namespace mlir;
@@ -36,9 +37,9 @@ Tensor mean(const Tensor &x, ArrayRef<int64_t> axes) {
   if (count == 1)
     return x;
   // Neither the sum nor the count need fit a narrow type.
-  Element wide = bytesOf(x.element()) >= 4 ? x.element()
-                 : isFloat(x.element())    ? Element::F32
-                                           : Element::I64;
+  Element wide = isFloat(x.element())       ? computeElement(x.element())
+                 : bytesOf(x.element()) < 8 ? Element::I64
+                                            : x.element();
   return convert(sum(convert(x, wide), axes) / count, x.element());
 }
 

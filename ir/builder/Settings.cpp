@@ -1,11 +1,12 @@
 // Tensors that must be known when compiling.
 
+#include "ir/builder/Settings.h"
+
 #include "ir/Allowance.h"
 #include "ir/Error.h"
 #include "ir/Limits.h"
 #include "ir/Ops.h"
 #include "ir/builder/SizeTracer.h"
-#include "ir/builder/Tensor.h"
 #include "ir/evaluator/Evaluator.h"
 #include "ir/evaluator/Steps.h"
 
@@ -38,7 +39,7 @@ static SmallVector<Operation *> constantSourcesOf(const Tensor &x) {
   return order;
 }
 
-std::optional<Array> tryEvaluate(const Tensor &x) {
+static std::optional<Array> computeArray(const Tensor &x) {
   // Nothing is computed before all of it is known to be constant, and worth its while.
   constexpr double kStepsPerOperation = 64;
   SmallVector<Operation *> order = constantSourcesOf(x);
@@ -58,10 +59,10 @@ std::optional<Array> tryEvaluate(const Tensor &x) {
   return arrays.at(x.value());
 }
 
-std::optional<Shape> tryEvaluateSizes(const Tensor &x) {
+static std::optional<Shape> computeSizes(const Tensor &x) {
   if (elementsIn(x.value()) > kMaxKnownItems)
     return std::nullopt;
-  std::optional<Array> array = tryEvaluate(x);
+  std::optional<Array> array = computeArray(x);
   if (!array)
     return traceSizes(x.builder(), x.value(), Tracing::Thorough);
   Shape sizes;
@@ -71,6 +72,41 @@ std::optional<Shape> tryEvaluateSizes(const Tensor &x) {
     sizes.push_back(array->getInt(i));
   }
   return sizes;
+}
+
+/// For an `x` that has been computed, which bounds the walk.
+static SmallVector<net::WeightOp> weightsBehind(const Tensor &x) {
+  SmallVector<net::WeightOp> weights;
+  SetVector<Operation *> sources;
+  sources.insert(x.value().getDefiningOp());
+  for (size_t next = 0; next < sources.size(); ++next) {
+    if (auto weight = dyn_cast<net::WeightOp>(sources[next]))
+      weights.push_back(weight);
+    for (Value operand : sources[next]->getOperands())
+      sources.insert(operand.getDefiningOp());
+  }
+  return weights;
+}
+
+/// Returns `known`. If that is the value of `x`, the weights behind it are fixed from now on.
+template <typename T>
+static std::optional<T> relyOn(std::optional<T> known, const Tensor &x) {
+  if (known)
+    for (net::WeightOp weight : weightsBehind(x))
+      weight->setAttr(kFixedAttribute, UnitAttr::get(weight.getContext()));
+  return known;
+}
+
+std::optional<Array> tryEvaluate(const Tensor &x) { return relyOn(computeArray(x), x); }
+
+std::optional<Shape> tryEvaluateSizes(const Tensor &x) { return relyOn(computeSizes(x), x); }
+
+std::optional<Shape> tryEvaluateUntrained(const Tensor &x) {
+  auto isTrained = [](net::WeightOp weight) {
+    return rankOf(weight) > 0 && !weight.getUntrained();
+  };
+  std::optional<Shape> known = computeSizes(x);
+  return known && llvm::none_of(weightsBehind(x), isTrained) ? relyOn(known, x) : std::nullopt;
 }
 
 /// Throws if `x` is constant, and so has no value only for its cost.

@@ -83,7 +83,7 @@ Tensor uniform(Builder &builder, ArrayRef<Size> shape) {
 
 static WeightOp weightBehind(const Tensor &x) {
   Value value = x.value();
-  while (isa_and_nonnull<VariableOp, ReshapeOp>(value.getDefiningOp()))
+  while (isa_and_nonnull<VariableOp, ReshapeOp, ConvertOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   return value.getDefiningOp<WeightOp>();
 }
@@ -99,7 +99,7 @@ void markRunning(const Tensor &x, const Tensor &next) {
     return;
   weight.setUntrained(true);
   Builder &builder = x.builder();
-  Tensor fitted = reshape(convert(next, x.element()), shapeOf(weight));
+  Tensor fitted = reshape(convert(next, elementOf(weight)), shapeOf(weight));
   RunningOp::create(builder.opBuilder(), builder.location(), weight, fitted.value());
 }
 

@@ -23,7 +23,7 @@ Tensor isTraining(Builder &builder);
 /// f32 in [0, 1), new on each call and in each turn of a loop.
 Tensor uniform(Builder &builder, llvm::ArrayRef<Size> shape);
 
-// These do nothing unless `x` is a weight, perhaps through `variable` or a reshape.
+// These do nothing unless `x` is a weight, perhaps through `variable`, reshapes or conversions.
 
 /// It is a statistic or a setting, which is not trained by default.
 void markUntrained(const Tensor &x);

@@ -8,8 +8,12 @@ using namespace doppio::net;
 
 namespace doppio {
 
-/// The values that vary smoothly with this use.
-static SmallVector<Value, 2> dependents(OpOperand &use) {
+/// A value, or an operation that stands for all of its results. A gradient of thousands of weights
+/// would otherwise join each of them to each of its results.
+using Vertex = llvm::PointerUnion<Value, Operation *>;
+
+/// What varies smoothly with this use.
+static SmallVector<Vertex, 2> dependents(OpOperand &use) {
   Operation *op = use.getOwner();
   unsigned number = use.getOperandNumber();
   if (auto custom = dyn_cast<CustomGradientOp>(isa<YieldOp>(op) ? op->getParentOp() : op);
@@ -19,8 +23,8 @@ static SmallVector<Value, 2> dependents(OpOperand &use) {
     Operation *owner = isa<YieldOp>(op) ? op->getParentOp() : op;
     auto loop = dyn_cast<LoopOp>(owner);
     if (loop && number < loop.getNumCarried())
-      return {loop.getResult(number), loop.getBody()->getArgument(number)};
-    return {owner->getResult(number)};
+      return {Value(loop.getResult(number)), Value(loop.getBody()->getArgument(number))};
+    return {Value(owner->getResult(number))};
   }
   bool onlyChooses = isa<StopGradientOp, CompareOp, ArgsortOp, IfOp>(op) ||
                      (isa<SelectOp>(op) && number == 0) ||
@@ -29,42 +33,54 @@ static SmallVector<Value, 2> dependents(OpOperand &use) {
       isa<ConvertOp>(op) && isFloat(elementOf(use.get())) && !isFloat(elementOf(op->getResult(0)));
   if (onlyChooses || rounds)
     return {};
-  return op->getResults();
+  return {op->getNumResults() == 1 ? Vertex(Value(op->getResult(0))) : op};
 }
 
 Activity::Activity(ValueRange ys, ValueRange xs) {
-  // For each value that depends on `xs`, the values through which it does.
-  DenseMap<Value, SmallVector<Value, 2>> sources;
-  SmallVector<Value> pending;
+  // For all that depends on `xs`: through what it does.
+  DenseMap<Vertex, SmallVector<Vertex, 2>> sources;
+  SmallVector<Vertex> pending;
   for (Value x : xs)
     if (sources.try_emplace(x).second)
       pending.push_back(x);
   while (!pending.empty()) {
-    Value value = pending.pop_back_val();
-    for (OpOperand &use : value.getUses())
-      for (Value dependent : dependents(use)) {
-        auto [entry, isNew] = sources.try_emplace(dependent);
-        entry->second.push_back(value);
-        if (isNew)
-          pending.push_back(dependent);
-      }
+    Vertex vertex = pending.pop_back_val();
+    auto reach = [&](Vertex dependent) {
+      auto [entry, isNew] = sources.try_emplace(dependent);
+      entry->second.push_back(vertex);
+      if (isNew)
+        pending.push_back(dependent);
+    };
+    if (auto *op = dyn_cast<Operation *>(vertex))
+      for (Value result : op->getResults())
+        reach(result);
+    else
+      for (OpOperand &use : cast<Value>(vertex).getUses())
+        llvm::for_each(dependents(use), reach);
   }
 
   llvm::append_range(pending, ys);
   while (!pending.empty()) {
-    Value value = pending.pop_back_val();
-    auto found = sources.find(value);
-    if (found == sources.end() || !active.insert(value).second)
+    auto found = sources.find(pending.pop_back_val());
+    if (found == sources.end())
       continue;
-    if (value.getDefiningOp<NoDerivativeOp>())
-      fail("{0}",
-           withNode(value.getLoc(), "it has no derivative, but a gradient must flow through it"));
+    if (auto value = dyn_cast<Value>(found->first)) {
+      if (value.getDefiningOp<NoDerivativeOp>())
+        fail("{0}",
+             withNode(value.getLoc(), "it has no derivative, but a gradient must flow through it"));
+      active.insert(value);
+    }
     pending.append(found->second);
+    sources.erase(found);
   }
 }
 
 bool Activity::isActiveUse(OpOperand &use) const {
-  return contains(use.get()) && llvm::any_of(dependents(use), [&](Value x) { return contains(x); });
+  auto isActive = [&](Value x) { return contains(x); };
+  return contains(use.get()) && llvm::any_of(dependents(use), [&](Vertex vertex) {
+           auto *op = dyn_cast<Operation *>(vertex);
+           return op ? llvm::any_of(op->getResults(), isActive) : isActive(cast<Value>(vertex));
+         });
 }
 
 SmallVector<Value> Activity::capturedBy(Operation *op) const {

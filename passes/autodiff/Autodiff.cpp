@@ -1,3 +1,4 @@
+#include "ir/Allowance.h"
 #include "ir/builder/Training.h"
 #include "passes/Passes.h"
 #include "passes/autodiff/ReverseWalk.h"
@@ -14,7 +15,8 @@ static void expand(GradOp grad) {
   Activity activity(grad.getYs(), grad.getXs());
   insertSplits(grad, activity);
 
-  Builder builder(grad);
+  // Each order of derivative, and each loop around another, can double the operations.
+  Builder builder(OpBuilder(grad, &Allowance::of(grad.getContext())), grad.getLoc());
   ReverseWalk walk(builder, activity);
   for (auto [y, seed] : llvm::zip(grad.getYs(), grad.getSeeds())) {
     // The walk replaces loops, and so must not hold on to a result of one.

@@ -11,7 +11,7 @@ namespace doppio {
 #include "passes/Passes.h.inc"
 
 /// What the model calls the value, as far as that is known.
-static std::string nameOf(Value value) {
+static std::string nameOf(Value value, SymbolTableCollection &symbols) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     auto entry = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
     auto name = entry ? entry.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kNameAttribute)
@@ -20,9 +20,9 @@ static std::string nameOf(Value value) {
   }
   Operation *op = value.getDefiningOp();
   if (isa<VariableOp>(op))
-    return nameOf(op->getOperand(0));
+    return nameOf(op->getOperand(0), symbols);
   if (auto read = dyn_cast<ReadOp>(op))
-    return SymbolTable::lookupNearestSymbolFrom<StateOp>(op, read.getStateAttr()).getName().str();
+    return symbols.lookupNearestSymbolFrom<StateOp>(op, read.getStateAttr()).getName().str();
   if (isa<WeightOp, SplitOp>(op))
     return op->getAttrOfType<StringAttr>("name").str();
   auto node = op->getLoc()->findInstanceOf<NameLoc>();
@@ -31,7 +31,7 @@ static std::string nameOf(Value value) {
 
 /// Splits the values that `block` uses, up to `end`. All uses inside one branch or loop count as
 /// one here, and are split inside it.
-static void splitIn(Block &block, GradOp end, Activity &activity) {
+static void splitIn(Block &block, GradOp end, Activity &activity, SymbolTableCollection &symbols) {
   using Uses = SmallVector<OpOperand *, 1>;
   llvm::MapVector<Value, SmallVector<Uses, 1>> groups;
   for (Operation &op : block) {
@@ -64,7 +64,7 @@ static void splitIn(Block &block, GradOp end, Activity &activity) {
     Location location = nodesOf(value.getLoc()).empty() ? uses.front().front()->getOwner()->getLoc()
                                                         : value.getLoc();
     auto split = SplitOp::create(builder, location, SmallVector<Type>(uses.size(), value.getType()),
-                                 value, nameOf(value));
+                                 value, nameOf(value, symbols));
     for (auto [copy, group] : llvm::zip(split.getResults(), uses)) {
       activity.insert(copy);
       for (OpOperand *use : group)
@@ -73,10 +73,13 @@ static void splitIn(Block &block, GradOp end, Activity &activity) {
   }
   for (Operation &op : llvm::make_range(block.begin(), end ? Block::iterator(end) : block.end()))
     for (Region &region : op.getRegions())
-      splitIn(region.front(), nullptr, activity);
+      splitIn(region.front(), nullptr, activity, symbols);
 }
 
-void insertSplits(GradOp grad, Activity &activity) { splitIn(*grad->getBlock(), grad, activity); }
+void insertSplits(GradOp grad, Activity &activity) {
+  SymbolTableCollection symbols;
+  splitIn(*grad->getBlock(), grad, activity, symbols);
+}
 
 namespace {
 struct InsertSplits : impl::InsertSplitsBase<InsertSplits> {

@@ -1,5 +1,6 @@
 #include "passes/autodiff/ReverseWalk.h"
 
+#include "ir/Allowance.h"
 #include "ir/Error.h"
 #include "ir/Locations.h"
 #include "ir/Symbols.h"
@@ -60,6 +61,7 @@ void ReverseWalk::applyCustom(CustomGradientOp op) {
 void ReverseWalk::visit(Operation *op) {
   if (llvm::none_of(op->getResults(), [&](Value result) { return bool(find(result)); }))
     return;
+  Allowance::of(op->getContext()).spendOperations(0);
   builder.setLocation(inPhase(op->getLoc(), Phase::Backward));
   if (auto split = dyn_cast<SplitOp>(op))
     return sumUses(split);

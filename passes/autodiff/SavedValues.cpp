@@ -2,6 +2,7 @@
 
 #include "passes/autodiff/SavedValues.h"
 
+#include "ir/Allowance.h"
 #include "ir/Storage.h"
 #include "ir/builder/Call.h"
 #include "passes/Compared.h"
@@ -121,6 +122,10 @@ void SavedValues::supply(LoopOp backward, Activity &activity) {
     if (!recomputed.contains(&op))
       llvm::append_range(values, op.getResults());
   SmallVector<std::string> symbols = symbolsToSave();
+  constexpr size_t kOperationsToSave = 3;
+  Allowance::of(forward.getContext())
+      .spendOperations(static_cast<double>(recomputed.size() +
+                                           kOperationsToSave * (values.size() + symbols.size())));
 
   Builder writer(forward.getYield());
   Tensors pieces;

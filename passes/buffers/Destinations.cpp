@@ -42,13 +42,19 @@ Destinations::Destinations(func::FuncOp entry) : inner(symbolsBoundWithin(entry)
 /// Whether each element of `value` is read only for the element of the results at the same offset,
 /// and so before that is written. A scatter's input counts too, and is then `scatter`.
 static bool isReadInStep(Value value, ScatterOp &scatter) {
-  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
-    Operation *user = use.getOwner();
-    if (isa<ScatterOp>(user) && use.getOperandNumber() == 0)
-      return bool(scatter = cast<ScatterOp>(user));
-    return isa<YieldOp>(user) || ((isElementwise(user) || isa<ReshapeOp>(user)) &&
-                                  isReadInStep(user->getResult(0), scatter));
-  });
+  SetVector<Value> inStep;
+  inStep.insert(value);
+  for (size_t next = 0; next < inStep.size(); ++next)
+    for (OpOperand &use : inStep[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (isa<ScatterOp>(user) && use.getOperandNumber() == 0)
+        scatter = cast<ScatterOp>(user);
+      else if (isElementwise(user) || isa<ReshapeOp>(user))
+        inStep.insert(user->getResult(0));
+      else if (!isa<YieldOp>(user))
+        return false;
+    }
+  return true;
 }
 
 /// Whether `kernel` is the last to read `old`, and can overwrite it as it goes.

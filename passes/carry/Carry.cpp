@@ -11,6 +11,7 @@
 #include "passes/carry/Append.h"
 #include "passes/carry/Pairs.h"
 #include "passes/simplify/DeadCode.h"
+#include "passes/training/Signature.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -152,16 +153,6 @@ static void addMissingInput(ArrayRef<func::FuncOp> entries, StringRef name) {
                                source.getArgAttrDict(input.getArgNumber()), input.getLoc());
 }
 
-static void eraseResult(func::FuncOp entry, StringRef name) {
-  OpOperand *result = findResult(entry, name);
-  if (!result)
-    return;
-  unsigned number = result->getOperandNumber();
-  llvm::BitVector which(entry.getNumResults());
-  std::ignore = entry.eraseResults(which.set(number));
-  entry.front().getTerminator()->eraseOperand(number);
-}
-
 /// All entries share the memory, so the first that appends chooses the layout.
 static int64_t chooseOuterAxis(ArrayRef<Link> links, const CarryPair &pair, Location location) {
   for (const Link &link : links)
@@ -194,7 +185,7 @@ static void carry(ModuleOp module, ArrayRef<func::FuncOp> entries, ArrayRef<Carr
   }
   for (func::FuncOp entry : entries) {
     for (const CarryPair &pair : pairs)
-      eraseResult(entry, pair.result);
+      Signature(entry).removeResult(pair.result);
     eliminateDeadCode(entry);
   }
 }

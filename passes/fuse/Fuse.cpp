@@ -22,7 +22,7 @@ static bool isCommonProperty(Operation *op) {
 }
 
 /// The member that a kernel is known by.
-static Operation *anchorOf(const KernelPlan &plan) {
+static Operation *namesakeOf(const KernelPlan &plan) {
   auto weight = [](Operation *op) {
     if (isPackedProduct(op) || isa<MatMulOp, FromTilesOp, ConvOp>(op))
       return 3;
@@ -37,7 +37,7 @@ static Operation *anchorOf(const KernelPlan &plan) {
 /// Builds the kernel at its root, from copies of its members.
 static KernelOp buildKernel(const KernelPlan &plan) {
   SetVector<Value> inputs;
-  SmallVector<Location> locations{anchorOf(plan)->getLoc()};
+  SmallVector<Location> locations{namesakeOf(plan)->getLoc()};
   for (Operation *op : llvm::reverse(plan.members)) {
     for (Value operand : op->getOperands())
       if (!llvm::is_contained(plan.members, operand.getDefiningOp()))

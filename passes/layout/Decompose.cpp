@@ -1,6 +1,7 @@
 #include "ir/Gpu.h"
 #include "ir/IndexMap.h"
 #include "passes/LongAxes.h"
+#include "passes/LongConcats.h"
 #include "passes/Passes.h"
 #include "passes/Standardized.h"
 #include "passes/layout/GpuForms.h"
@@ -94,6 +95,16 @@ static Tensor sumInTwoSteps(ReduceOp op, Builder &builder) {
                 axes.front());
 }
 
+static Tensor concatInGroups(ConcatOp op, Builder &builder) {
+  if (op.getInputs().size() <= kMostConcatInputs)
+    return {};
+  Tensors inputs = builder.wrapAll(op.getInputs()), groups;
+  for (size_t first = 0; first < inputs.size(); first += kMostConcatInputs)
+    groups.push_back(
+        concat(ArrayRef(inputs).drop_front(first).take_front(kMostConcatInputs), op.getAxis()));
+  return concat(groups, op.getAxis());
+}
+
 static Tensor dropStopGradient(StopGradientOp op, Builder &builder) {
   return builder.wrap(op.getInput());
 }
@@ -119,6 +130,7 @@ struct Decompose : impl::DecomposeBase<Decompose> {
     rules.add(dotProducts);
     rules.add(depthwiseFilter);
     rules.add(sumInTwoSteps);
+    rules.add(concatInGroups);
     if (isForGpu(getOperation()))
       addGpuRules(rules);
     if (failed(rules.apply(getOperation())))

@@ -1,5 +1,6 @@
 // Rules for products and scatters, which mostly find their work in gradients.
 
+#include "passes/LongConcats.h"
 #include "passes/simplify/Rules.h"
 
 using namespace mlir;
@@ -121,7 +122,9 @@ static Tensor flattenConcats(ConcatOp op, Builder &builder) {
                   inner->getBlock() == op->getBlock();
     inputs.append(builder.wrapAll(isPart ? ValueRange(inner.getInputs()) : ValueRange(input)));
   }
-  return inputs.size() > op.getInputs().size() ? concat(inputs, op.getAxis()) : Tensor();
+  return inputs.size() > op.getInputs().size() && inputs.size() <= kMostConcatInputs
+             ? concat(inputs, op.getAxis())
+             : Tensor();
 }
 
 void addLinearRules(Rules &rules) {

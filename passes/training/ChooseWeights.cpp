@@ -3,7 +3,6 @@
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
 #include "passes/autodiff/Activity.h"
-#include "passes/training/Request.h"
 #include "llvm/Support/GlobPattern.h"
 
 #include <cmath>

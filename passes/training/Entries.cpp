@@ -1,8 +1,12 @@
 #include "ir/Error.h"
 #include "ir/Locations.h"
+#include "ir/builder/Settings.h"
 #include "ir/builder/Training.h"
 #include "passes/simplify/DeadCode.h"
-#include "passes/training/Request.h"
+#include "passes/training/ChooseWeights.h"
+#include "passes/training/Losses.h"
+#include "passes/training/Random.h"
+#include "passes/training/State.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -12,6 +16,13 @@ using namespace doppio::net;
 namespace doppio {
 #define GEN_PASS_DEF_ENTRIES
 #include "passes/Passes.h.inc"
+
+namespace {
+/// What an entry differentiates.
+struct Objectives {
+  SmallVector<Value> values, seeds;
+};
+} // namespace
 
 /// Takes the side of each `select` that the mode chooses, so that the other is dead at once.
 static void setMode(func::FuncOp entry, bool training) {
@@ -52,8 +63,9 @@ static Tensor labelled(Signature &signature, func::FuncOp entry, StringRef name,
 static Objectives addObjectives(Signature &signature, func::FuncOp entry,
                                 const EntriesOptions &options) {
   Objectives objectives;
+  Signature::Results losses;
   auto addLossResult = [&](StringRef name, const Tensor &loss) {
-    signature.addResult(name, loss.value(), /*first=*/options.trains);
+    losses.emplace_back(name.str(), loss.value());
     objectives.values.push_back(loss.value());
     objectives.seeds.push_back(signature.builder.full(loss.shape(), 1, loss.element()).value());
   };
@@ -64,6 +76,7 @@ static Objectives addObjectives(Signature &signature, func::FuncOp entry,
   }
   for (const std::string &name : options.losses)
     addLossResult(name, labelled(signature, entry, name, /*wrt=*/false));
+  signature.addResults(losses, /*first=*/options.trains);
   for (const std::string &name : options.seeded) {
     Tensor y = labelled(signature, entry, name, /*wrt=*/false);
     objectives.values.push_back(y.value());
@@ -74,11 +87,16 @@ static Objectives addObjectives(Signature &signature, func::FuncOp entry,
 
 /// Makes a state of each weight of `entry` that has the name of one of `chosen`.
 static void makeState(func::FuncOp entry, const llvm::StringSet<> &chosen) {
+  States states(entry);
   entry.walk([&](WeightOp weight) {
     if (!chosen.contains(weight.getName()))
       return;
+    if (weight->hasAttr(kFixedAttribute))
+      fail("the weight '{0}' decides a size, a branch or a setting when compiling, so it cannot be "
+           "trained; leave it out with --freeze",
+           weight.getName());
     Builder builder(weight);
-    weight.replaceAllUsesWith(readState(builder, weight.getName(), weight.getValue()).value());
+    weight.replaceAllUsesWith(states.read(builder, weight.getName(), weight.getValue()).value());
   });
 }
 
@@ -114,14 +132,17 @@ static llvm::StringSet<> differentiate(func::FuncOp entry, const EntriesOptions 
     Builder after(weight->getNextNode());
     Value own = variable(after.wrap(weight)).value();
     weight.getResult().replaceAllUsesExcept(own, own.getDefiningOp());
+    llvm::replace(objectives.values, Value(weight), own);
     xs.push_back(builder.wrap(own));
     if (!options.trains)
       returned.push_back(weight.getName().str());
   }
   Tensors gradients =
       gradient(builder.wrapAll(objectives.values), builder.wrapAll(objectives.seeds), xs);
+  Signature::Results results;
   for (auto [name, dx] : llvm::zip(returned, gradients))
-    signature.addResult(name + "_grad", dx.value());
+    results.emplace_back(name + "_grad", dx.value());
+  signature.addResults(results);
   if (!options.trains)
     return {};
 

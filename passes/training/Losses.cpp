@@ -1,7 +1,8 @@
 // Each loss is PyTorch's of that name, with the mean as its reduction.
 
+#include "passes/training/Losses.h"
+
 #include "ir/Error.h"
-#include "passes/training/Request.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -12,45 +13,77 @@ static constexpr int64_t kIgnoredLabel = -100;
 
 static Tensor meanOfAll(const Tensor &x) { return reshape(mean(x, axisRange(0, x.rank())), {}); }
 
-/// The operations that only rearrange or convert the result of the model's last real one, in order.
+/// The operations that only rearrange, pick from or convert the result of the model's last real
+/// one, in order.
 static SmallVector<Operation *> trailingMoves(Value &value) {
   SmallVector<Operation *> moves;
-  while (isa_and_nonnull<ReshapeOp, TransposeOp, ConvertOp>(value.getDefiningOp()) &&
+  while (isa_and_nonnull<ReshapeOp, TransposeOp, SliceOp, GatherOp, ConvertOp>(
+             value.getDefiningOp()) &&
          isFloat(elementOf(value.getDefiningOp()->getOperand(0)))) {
-    moves.insert(moves.begin(), value.getDefiningOp());
-    value = moves.front()->getOperand(0);
+    moves.push_back(value.getDefiningOp());
+    value = moves.back()->getOperand(0);
   }
-  return moves;
+  return llvm::to_vector(llvm::reverse(moves));
+}
+
+/// Throws if `y` is made of the results of an `Activation`, which the loss would apply again.
+template <typename Activation>
+static void requireLogits(Value y, StringRef activation) {
+  SetVector<Value> sources;
+  sources.insert(y);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (isa_and_nonnull<Activation>(op))
+      fail("--loss-fn needs logits, but the result has been clipped, joined or repeated behind a "
+           "{0}; "
+           "name the value before that with --output",
+           activation);
+    if (op && isFloat(elementOf(sources[next])) &&
+        (isMovement(op) || isa<ConvertOp, ClampOp, MaxOp, MinOp>(op)))
+      sources.insert_range(op->getOperands());
+  }
 }
 
 /// The same moves on `x`, which keeps its element type.
 static Tensor replay(ArrayRef<Operation *> moves, Tensor x) {
   for (Operation *op : moves) {
-    if (auto transposed = dyn_cast<TransposeOp>(op))
-      x = transpose(x, transposed.getPermutation());
-    else if (isa<ReshapeOp>(op))
-      x = reshape(x, shapeOf(op->getResult(0)));
+    if (isa<ConvertOp>(op))
+      continue;
+    Tensors operands = x.builder().wrapAll(op->getOperands());
+    operands.front() = x;
+    x = x.builder().create(op->getName().stripDialect(), operands,
+                           op->getAttrDictionary().getValue(),
+                           TensorSpec{x.element(), shapeOf(op->getResult(0))});
   }
   return x;
 }
 
-/// Where `axis` of the first move's operand is after all moves.
+/// Where `axis` of the move's operand is in its result. Nothing unless it stays whole.
+static std::optional<int64_t> axisAfter(Operation *move, int64_t axis) {
+  Shape from = shapeOf(move->getOperand(0)), to = shapeOf(move->getResult(0));
+  if (auto transposed = dyn_cast<TransposeOp>(move))
+    return invertPermutation(transposed.getPermutation())[axis];
+  if (auto picked = dyn_cast<GatherOp>(move)) {
+    if (axis == picked.getAxis())
+      return std::nullopt;
+    return axis < picked.getAxis() ? axis : axis + rankOf(picked.getIndices()) - 1;
+  }
+  if (!isa<ReshapeOp>(move))
+    return from[axis] == to[axis] ? std::optional(axis) : std::nullopt;
+  for (int64_t other : axisRange(0, std::ssize(to)))
+    if (to[other] == from[axis] &&
+        product(ArrayRef(to).drop_front(other)) == product(ArrayRef(from).drop_front(axis)))
+      return other;
+  return std::nullopt;
+}
+
 static int64_t followAxis(ArrayRef<Operation *> moves, int64_t axis) {
-  for (Operation *op : moves) {
-    if (auto transposed = dyn_cast<TransposeOp>(op))
-      axis = invertPermutation(transposed.getPermutation())[axis];
-    if (!isa<ReshapeOp>(op))
-      continue;
-    Shape from = shapeOf(op->getOperand(0)), to = shapeOf(op->getResult(0));
-    Ints axes = axisRange(0, std::ssize(to));
-    const int64_t *same = llvm::find_if(axes, [&](int64_t other) {
-      return to[other] == from[axis] &&
-             product(ArrayRef(to).drop_front(other)) == product(ArrayRef(from).drop_front(axis));
-    });
-    if (same == axes.end())
-      fail("the model reshapes the axis of its last softmax, so the classes lie along no axis of "
-           "the result");
-    axis = *same;
+  for (Operation *move : moves) {
+    std::optional<int64_t> next = axisAfter(move, axis);
+    if (!next)
+      fail("the model reshapes or cuts the axis of its last softmax, so the classes lie along no "
+           "axis of the result");
+    axis = *next;
   }
   return axis;
 }
@@ -68,6 +101,8 @@ static Tensor crossEntropy(Signature &signature, const Tensor &y) {
   if (auto last = source.getDefiningOp<SoftmaxOp>()) {
     logits = replay(moves, builder.wrap(last.getInput()));
     axis = followAxis(moves, last.getAxis());
+  } else {
+    requireLogits<SoftmaxOp>(source, "softmax");
   }
   Tensor scores = logSoftmax(moveAxis(widened(logits), axis, -1), -1);
   Shape shape = scores.shape();
@@ -88,6 +123,8 @@ static Tensor binaryCrossEntropy(Signature &signature, const Tensor &y) {
   Value source = y.value();
   SmallVector<Operation *> moves = trailingMoves(source);
   auto last = source.getDefiningOp<SigmoidOp>();
+  if (!last)
+    requireLogits<SigmoidOp>(source, "sigmoid");
   Tensor x = widened(last ? replay(moves, signature.builder.wrap(last.getInput())) : y);
   Tensor targets = convert(signature.addInput("targets", y.spec()), x.element());
   // log(1 + e^x) - t x, written so that its derivative is right at 0 too.

@@ -1,8 +1,9 @@
 // Random numbers are a hash of what they are for, so they need no order of evaluation: any thread
 // can make any of them, and a gradient can make them again.
 
-#include "passes/training/Request.h"
+#include "passes/training/Random.h"
 
+#include "passes/training/State.h"
 using namespace mlir;
 using namespace doppio::net;
 
@@ -31,9 +32,10 @@ void expandRandom(func::FuncOp entry, int64_t seed) {
     return;
   Builder start(&entry.front().front());
   start.setLocation(draws.front().getLoc());
+  States states(entry);
   auto state = [&](StringRef name, int64_t value) {
-    return readState(start, name,
-                     Array::ofInts(Element::I64, {}, value).toAttribute(entry.getContext()));
+    return states.read(start, name,
+                       Array::ofInts(Element::I64, {}, value).toAttribute(entry.getContext()));
   };
   Tensor seeded = mixKey(convert(state("random.seed", seed), Element::U64), 0);
   Tensor counter = state("random.counter", 0);

@@ -1,8 +1,9 @@
+#include "passes/training/Signature.h"
+
 #include "ir/Carry.h"
 #include "ir/Error.h"
 #include "ir/Symbols.h"
 #include "passes/simplify/DeadCode.h"
-#include "passes/training/Request.h"
 
 using namespace mlir;
 using namespace doppio::net;
@@ -56,14 +57,29 @@ void Signature::removeResult(StringRef name) {
     }
 }
 
-void Signature::addResult(StringRef name, Value value, bool first) {
-  for (const auto &[other, returned] : results())
-    if (other == name && returned != value)
+// All at once, since each change makes a new function type, which the context keeps.
+void Signature::addResults(ArrayRef<Result> added, bool first) {
+  llvm::StringMap<Value> returned;
+  for (const auto &[name, value] : results())
+    returned.try_emplace(name, value);
+  llvm::StringSet<> seen;
+  SmallVector<Value> values;
+  SmallVector<DictionaryAttr> names;
+  for (const auto &[name, value] : added) {
+    auto [other, isNew] = returned.try_emplace(name, value);
+    if (other->second != value)
       fail("the model already has a result named '{0}'", name);
-  removeResult(name);
+    if (!seen.insert(name).second)
+      continue;
+    if (!isNew)
+      removeResult(name);
+    values.push_back(value);
+    names.push_back(named(entry.getContext(), name));
+  }
   unsigned position = first ? 0 : entry.getNumResults();
-  std::ignore = entry.insertResult(position, value.getType(), named(entry.getContext(), name));
-  entry.front().getTerminator()->insertOperands(position, value);
+  std::ignore = entry.insertResults(SmallVector<unsigned>(values.size(), position),
+                                    ValueRange(values).getTypes(), names);
+  entry.front().getTerminator()->insertOperands(position, values);
 }
 
 void dropUnusedInputs(func::FuncOp entry) {

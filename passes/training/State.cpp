@@ -1,38 +1,36 @@
+#include "passes/training/State.h"
+
 #include "ir/Error.h"
-#include "passes/training/Request.h"
 
 using namespace mlir;
 using namespace doppio::net;
 
 namespace doppio {
 
-static func::FuncOp entryOf(Builder &builder) {
-  Operation *parent = builder.opBuilder().getBlock()->getParentOp();
-  return isa<func::FuncOp>(parent) ? cast<func::FuncOp>(parent)
-                                   : parent->getParentOfType<func::FuncOp>();
+States::States(func::FuncOp entry) : symbols(entry->getParentOp()) {
+  auto module = entry->getParentOfType<ModuleOp>();
+  for (StateOp state : module.getOps<StateOp>())
+    byName.try_emplace(state.getName(), state);
+  firstEntry = *module.getOps<func::FuncOp>().begin();
 }
 
-Tensor readState(Builder &builder, StringRef name, ElementsAttr initial) {
-  auto module = entryOf(builder)->getParentOfType<ModuleOp>();
-  auto states = llvm::to_vector(module.getOps<StateOp>());
-  const StateOp *found =
-      llvm::find_if(states, [&](StateOp state) { return state.getName() == name; });
-  StateOp state = found == states.end() ? nullptr : *found;
+Tensor States::read(Builder &builder, StringRef name, ElementsAttr initial) {
+  std::string symbol = "state" + std::to_string(byName.size());
+  StateOp &state = byName[name];
   if (state && state.getInitial() != initial)
     fail("two tensors that keep their values between calls are named '{0}'", name);
   if (!state) {
-    OpBuilder ops(*module.getOps<func::FuncOp>().begin());
-    std::string symbol = "state" + std::to_string(states.size());
-    while (module.lookupSymbol(symbol))
-      symbol += '_';
+    OpBuilder ops(firstEntry);
     state = StateOp::create(ops, builder.location(), symbol, name, initial);
+    symbols.insert(state);
   }
   return builder.wrap(ReadOp::create(builder.opBuilder(), builder.location(), initial.getType(),
                                      state.getSymName()));
 }
 
 void writeState(const Tensor &read, const Tensor &value) {
-  OpBuilder ops(entryOf(read.builder()).front().getTerminator());
+  OpBuilder ops(
+      read.value().getDefiningOp()->getParentOfType<func::FuncOp>().front().getTerminator());
   WriteOp::create(ops, read.builder().location(), read.value().getDefiningOp<ReadOp>().getState(),
                   value.value());
 }

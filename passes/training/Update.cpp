@@ -4,7 +4,7 @@
 #include "ir/Symbols.h"
 #include "ir/Tiling.h"
 #include "passes/training/Optimizers.h"
-#include "passes/training/Request.h"
+#include "passes/training/State.h"
 
 #include <cmath>
 
@@ -111,17 +111,23 @@ static Operation *later(Operation *a, Operation *b) {
 /// The last operation of `block` that reads `value`, or a movement of it.
 static Operation *lastReader(Block &block, Value value) {
   Operation *last = value.getDefiningOp();
-  for (Operation *user : value.getUsers())
-    if (!isa<func::ReturnOp, WriteOp>(user))
-      last = later(last, isMovement(user) && user->getBlock() == &block
-                             ? lastReader(block, user->getResult(0))
-                             : block.findAncestorOpInBlock(*user));
+  SetVector<Value> moved;
+  moved.insert(value);
+  for (size_t next = 0; next < moved.size(); ++next)
+    for (Operation *user : moved[next].getUsers()) {
+      if (isa<func::ReturnOp, WriteOp>(user))
+        continue;
+      last = later(last, block.findAncestorOpInBlock(*user));
+      if (isMovement(user) && user->getBlock() == &block)
+        moved.insert(user->getResult(0));
+    }
   return last;
 }
 
-static void update(Builder &builder, const Optimizer &optimizer, const Gradient &gradient) {
+static void update(Builder &builder, States &states, const Optimizer &optimizer,
+                   const Gradient &gradient) {
   OptimizeOp op = gradient.op;
-  auto state = SymbolTable::lookupNearestSymbolFrom<StateOp>(op, op.getStateAttr());
+  StateOp state = states.of(op);
   Element element = computeElement(elementOf(op.getGradient()));
   Tensor rows = gradient.rows ? builder.wrap(gradient.rows) : Tensor();
   auto advance = [&](const Tensor &stored, function_ref<Tensor(const Tensor &)> rule) {
@@ -134,11 +140,11 @@ static void update(Builder &builder, const Optimizer &optimizer, const Gradient 
     Type scalar = toType(element, op.getContext());
     auto zeros = DenseElementsAttr::get(op.getGradient().getType().clone(scalar),
                                         FloatAttr::get(scalar, 0.0));
-    return advance(readState(builder, ("optimizer." + slot + "." + state.getName()).str(),
-                             cast<ElementsAttr>(zeros)),
+    return advance(states.read(builder, ("optimizer." + slot + "." + state.getName()).str(),
+                               cast<ElementsAttr>(zeros)),
                    rule);
   };
-  advance(readState(builder, state.getName(), state.getInitial()), [&](const Tensor &weight) {
+  advance(states.read(builder, state.getName(), state.getInitial()), [&](const Tensor &weight) {
     return optimizer.apply({weight, convert(builder.wrap(gradient.values), element), advanceSlot});
   });
 }
@@ -160,16 +166,14 @@ static void addUpdates(func::FuncOp entry, const UpdateOptions &options) {
   auto workOn = [&](StringRef name, StringRef work) {
     builder.setLocation(inPhase(nodeLocation(entry.getContext(), name, work), Phase::Update));
   };
-  SymbolTable states(entry->getParentOp());
-  auto workOnWeight = [&](OptimizeOp op) {
-    workOn(states.lookup<StateOp>(op.getState()).getName(), options.optimizer);
-  };
+  States states(entry);
+  auto workOnWeight = [&](OptimizeOp op) { workOn(states.of(op).getName(), options.optimizer); };
   workOn("optimizer", options.optimizer);
-  Tensor rate = readState(
+  Tensor rate = states.read(
       builder, "optimizer.learning_rate",
       Array::ofFloats(Element::F32, {}, optimizer.initialRate()).toAttribute(entry.getContext()));
-  Tensor done =
-      readState(builder, "optimizer.step", Array(Element::I64, {}).toAttribute(entry.getContext()));
+  Tensor done = states.read(builder, "optimizer.step",
+                            Array(Element::I64, {}).toAttribute(entry.getContext()));
   Tensor step = done + 1;
   writeState(done, step);
   optimizer.begin(convert(rate, Element::F64), convert(step, Element::F64));
@@ -205,7 +209,7 @@ static void addUpdates(func::FuncOp entry, const UpdateOptions &options) {
         later(later(earliest, readers.lookup(gradient.op.getStateAttr())),
               gradient.values.getDefiningOp()));
     workOnWeight(gradient.op);
-    update(builder, optimizer, gradient);
+    update(builder, states, optimizer, gradient);
   }
   for (Gradient &gradient : gradients)
     gradient.op.erase();

@@ -19,6 +19,7 @@ CHAINS = {
     "layers": (["MatMul", "Add", "Softmax", "Transpose"], []),
     "open sizes": (["MatMul", "Add", "Tanh", "Softmax"], []),
     "gradient": (["MatMul", "Add", "Tanh", "Mul"], ["--loss", "y", "--wrt", "x"]),
+    "training": (["MatMul", "Add", "Tanh", "Mul"], ["--loss", "y", "--optimizer", "sgd"]),
 }
 WIDTH = 16
 

@@ -158,7 +158,7 @@ def test_the_values_of_flags(tmp_path):
         ("doppio compile tiny.onnx", 2),
         ("doppio inspect tiny.onnx --none", 2),
         ("doppio-run -h", 0),
-        ("doppio-run none --inputs=none --resume none", 1),
+        ("doppio-run none --inputs=data --resume state", 1),
         ("doppio-run", 2),
         ("doppio-run none --threads none", 2),
     ],

@@ -4,14 +4,11 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 set(schemas "${CMAKE_CURRENT_BINARY_DIR}/Case.schemas")
-add_custom_command(
-  OUTPUT Case.pb.cc Case.pb.h "${schemas}"
-  COMMAND protobuf::protoc -I "${PROJECT_SOURCE_DIR}" --cpp_out "${PROJECT_BINARY_DIR}"
-          --include_imports --descriptor_set_out "${schemas}" "${CMAKE_CURRENT_SOURCE_DIR}/Case.proto"
-  DEPENDS Case.proto "${PROJECT_SOURCE_DIR}/frontend/caffe2/Wire.proto"
-          "${PROJECT_SOURCE_DIR}/frontend/onnx/Model.proto"
-  VERBATIM)
-add_library(doppio-fuzz-cases STATIC Case.pb.cc)
+doppio_protobuf(doppio-fuzz-cases Case
+  FLAGS --include_imports --descriptor_set_out "${schemas}"
+  OUTPUTS "${schemas}"
+  DEPENDS "${PROJECT_SOURCE_DIR}/frontend/caffe2/Wire.proto"
+          "${PROJECT_SOURCE_DIR}/frontend/onnx/Model.proto")
 target_link_libraries(doppio-fuzz-cases PUBLIC doppio-caffe2-wire doppio-onnx-wire)
 
 doppio_library(doppio-fuzz-request Request.cpp)

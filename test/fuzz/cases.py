@@ -175,6 +175,22 @@ def with_constants(case: Case, arrays: Arrays) -> Case:
     return constant
 
 
+def in_idle_loop(case: Case) -> Case:
+    """An ONNX model's nodes in a loop of no turns, where the importer's requirements never fail."""
+    idle = copy_of(case)
+    graph = idle.model.graph
+    graph.ClearField("node")
+    graph.initializer.add(name="none", data_type=onnx.TensorProto.INT64, int64_data=[0])
+    names = [output.name for output in graph.output]
+    body = graph.node.add(op_type="Loop", input=["none"], output=names).attribute.add(name="body")
+    body.g.node.extend(case.model.graph.node)
+    for name in "turn", "goes on":
+        body.g.input.add(name=name)
+    for name in "goes on", *names:
+        body.g.output.add(name=name)
+    return idle
+
+
 def _keep(entries: Any, wanted: Iterable[bool]) -> None:
     for index, is_wanted in reversed(list(enumerate(wanted))):
         if not is_wanted:

@@ -83,7 +83,8 @@ def tested_models(folder: Path) -> Iterator[Seed]:
             if path.suffix == ".onnx":
                 case = cases.onnx_case(path.read_bytes())
                 cases.add_flags(case.request, flags)
-                yield from _encoded("onnx", cases.onnx_parts(case))
+                parts = list(cases.onnx_parts(case))
+                yield from _encoded("onnx", [*parts, *map(cases.in_idle_loop, parts[:1])])
             elif path.suffix != ".mlir":
                 init = Path(flags[flags.index("--init") + 1]) if "--init" in flags else None
                 case = cases.caffe2_case(path.read_bytes(), init.read_bytes() if init else None)

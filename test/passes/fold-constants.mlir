@@ -27,6 +27,15 @@ func.func @weight_stays() -> tensor<2xf32> {
   return %y : tensor<2xf32>
 }
 
+// A negative step must not become unsigned on its way to an address, as UBSan sees.
+// CHECK-LABEL: func @backward_slice
+// CHECK: net.constant dense<[5, 3, 1]>
+func.func @backward_slice() -> tensor<3xi32> {
+  %x = net.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi32>
+  %y = net.slice %x from <4> by [-2] : (tensor<5xi32>) -> tensor<3xi32>
+  return %y : tensor<3xi32>
+}
+
 // CHECK-LABEL: func @check_that_holds
 // CHECK-NEXT: return
 func.func @check_that_holds() {

@@ -254,6 +254,14 @@ def test_a_model_is_saved_after_its_files_have_gone(tmp_path):
     assert "twice_model(void);" in (tmp_path / "copy.h").read_text()
 
 
+def test_saving_keeps_a_header_of_the_user(tmp_path):
+    (tmp_path / "net.h").write_text("int mine(void);")
+    with pytest.raises(doppio.RunError, match="which doppio has not written"):
+        doppio.compile(scaling(2)).save(tmp_path / "net.so")
+    assert [path.name for path in tmp_path.glob("net.*")] == ["net.h"]
+    assert (tmp_path / "net.h").read_text() == "int mine(void);"
+
+
 def test_what_is_not_a_library_is_refused(tmp_path, parallel_library):
     (tmp_path / "text.so").write_text("text")
     (tmp_path / "cut.so").write_bytes(parallel_library.read_bytes()[:5000])

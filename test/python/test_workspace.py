@@ -7,12 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import doppio
-from conftest import BIN
 from doppio import core, utils, workspace
 from doppio._compiler import compile_count
 from doppio.proto import caffe2_pb2
 from doppio.workspace import blobs
 from model_references import empty_workspace  # noqa: F401
+from on_gpu import STAND_INS
 from small_onnx import output_of, start_script
 
 X = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]], np.float32)
@@ -195,7 +195,6 @@ workspace.FeedBlob("x", np.float32([1, 2]))
 workspace.RunNetOnce(net)
 print(workspace.has_gpu_support, workspace.FetchBlob("x_grad"))
 """
-STAND_INS = BIN.parent / "test/cuda"
 
 
 @pytest.mark.skipif(not (STAND_INS / "libcuda.so.1").exists(), reason="there is no CUDA target")

@@ -224,6 +224,14 @@ def test_a_failed_save_leaves_the_old_file(model: Model, saved: Path) -> None:
     assert_loads(model, saved)
 
 
+def test_links_may_lead_to_a_file_that_is_yet_to_come(model: Model, tmp_path: Path) -> None:
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "link").symlink_to("runs/latest")
+    (tmp_path / "runs/latest").symlink_to("real")
+    filled(model, 1).save(tmp_path / "link")
+    assert_loads(model, tmp_path / "runs/real")
+
+
 def test_a_link_and_permissions_are_kept(model: Model, tmp_path: Path) -> None:
     real, link = tmp_path / "real", tmp_path / "link"
     real.touch(0o600)

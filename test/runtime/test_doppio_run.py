@@ -115,7 +115,10 @@ def test_help_has_examples() -> None:
         ("a.so --inputs", "--inputs needs a value"),
         ("a.so --outputs --bench", "--outputs needs a value"),
         ("a.so --outputs x --trace ./x", "--outputs and --trace are the same file"),
+        ("a.so --inputs d --outputs d", "--inputs and --outputs are the same file"),
         ("a.so --save a.so", "the library and --save are the same file"),
+        ("a.so --inputs d --save d", "--inputs and --save are the same file"),
+        ("a.so --load c --outputs c", "--outputs and --load are the same file"),
         ("a.so --bench=1", "--bench takes no value"),
         ("a.so --repeat 0", "--repeat takes a whole number"),
         ("a.so --threads=2x", "--threads takes a whole number"),
@@ -368,7 +371,8 @@ def test_a_lossy_conversion_is_refused(echo: Echo, value: float, source: str, ta
 
 def test_results_can_be_inputs(echo: Echo) -> None:
     np.savez("in.npz", x=ROWS)
-    run(echo(), "--inputs=in.npz", "--outputs=in.npz")
+    run(echo(), "--inputs=in.npz", "--outputs=first.npz")
+    Path("first.npz").replace("in.npz")
     assert_same(results(echo())["x"], ROWS)
 
 

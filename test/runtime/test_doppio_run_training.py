@@ -122,7 +122,7 @@ def test_a_terminal_shows_the_loss_in_a_bar(learner: Path) -> None:
         ({"labels": LABELS[1:]}, "--batch-size 2", 1, "'x' has 14 samples, but array 'labels' has"),
         ({"x": np.zeros(14, "f4")}, "--batch-size 2", 1, "'x' is f32[14], but must have rank 2"),
         ({"labels": LABELS % 2**13}, "--batch-size 2", 1, "a sample has the wrong label"),
-        ({}, "--batch-size 2 --load data.npz", 1, "data.npz: error: this is not a safetensors"),
+        ({}, "--batch-size 2 --load data.npz", 2, "--inputs and --load are the same file"),
         ({}, "--batch-size 2 --save no/state", 1, "no/state: error: cannot write the file"),
         ({}, "--batch-size 2 --outputs no/out", 1, "no/out: error: cannot write the file"),
         ({}, "--epochs 1 --entry run", 2, "entry 'run' does not train"),

@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <string_view>
+#include <strings.h>
 
 using namespace doppio::io;
 using namespace doppio::npz;
@@ -26,13 +27,21 @@ std::optional<size_t> axisNamed(const doppio_tensor_info &input, std::string_vie
   return std::nullopt;
 }
 
+/// Exporters also write `batch_size` and `Batch`.
+std::optional<size_t> batchAxis(const doppio_tensor_info &input) {
+  for (int32_t axis = 0; axis < input.rank; ++axis)
+    if (input.sizes[axis] < 0 && strncasecmp(input.size_names[axis], "batch", 5) == 0)
+      return axis;
+  return std::nullopt;
+}
+
 /// One axis that surely counts the samples. The labels are a better guide than the first input,
 /// which may have time as its first axis.
 Axis findLeadingAxis(const Entry &entry) {
   std::optional<size_t> leader;
   for (size_t i = 0; i < entry.inputs.size(); ++i) {
     const doppio_tensor_info &input = entry.inputs[i];
-    if (std::optional<size_t> axis = axisNamed(input, "batch"))
+    if (std::optional<size_t> axis = batchAxis(input))
       return {i, *axis};
     std::string_view name = input.name;
     if (input.rank > 0 && (!leader || name == "labels" || name == "targets"))

@@ -4,6 +4,7 @@
 #include "tools/io/MappedFile.h"
 
 #include <algorithm>
+#include <ar.h>
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
@@ -17,6 +18,8 @@ namespace {
 void checkIsWholeLibrary(const std::string &path) {
   MappedFile file(path);
   std::string_view bytes = file.bytes();
+  if (bytes.starts_with(ARMAG))
+    throw Error("a static library cannot be loaded; compile a shared one, with -o MODEL.so");
   if (!bytes.starts_with(ELFMAG))
     throw Error("this is not a compiled library; make one with: doppio compile MODEL -o MODEL.so");
   Elf64_Ehdr header{};

@@ -29,6 +29,7 @@ options:
   --json              as --bench, but report one JSON object, which has median_ms
   --profile           as --bench, and list the time, GFLOP/s and source nodes of each kernel
   --trace FILE.json   as --profile, and write the fastest call as a trace for ui.perfetto.dev
+  --version           print the version
   -h, --help          print this help
 
 state:
@@ -140,6 +141,8 @@ void parseFlag(std::string_view argument, std::span<char *const> &rest, Options 
     options.profile = present();
   else if (is("--trace"))
     options.trace = value();
+  else if (is("--version"))
+    options.version = present();
   else if (is("--help") || is("-h"))
     options.help = present();
   else
@@ -148,7 +151,7 @@ void parseFlag(std::string_view argument, std::span<char *const> &rest, Options 
 
 } // namespace
 
-/// The file that is written last would replace the other.
+/// What is written would replace the other file. Only a checkpoint is meant to be replaced.
 static void requireDifferentFiles(const Options &options) {
   namespace fs = std::filesystem;
   std::vector<std::pair<const char *, fs::path>> seen;
@@ -163,9 +166,13 @@ static void requireDifferentFiles(const Options &options) {
     seen.emplace_back(role, path);
   };
   note("the library", options.library);
+  note("--inputs", options.inputs);
   note("--outputs", options.outputs);
-  note("--save", options.save);
   note("--trace", options.trace);
+  size_t others = seen.size();
+  note("--load", options.load);
+  seen.resize(others);
+  note("--save", options.save);
 }
 
 Options parseOptions(std::span<char *const> arguments) {
@@ -180,10 +187,11 @@ Options parseOptions(std::span<char *const> arguments) {
       throw UsageError("unexpected argument '", argument, "' after the library '", options.library,
                        "'");
   }
-  if (options.library.empty() && !options.help)
+  if (options.help || options.version)
+    return options;
+  if (options.library.empty())
     throw UsageError("no library was given");
-  if (!options.help)
-    requireDifferentFiles(options);
+  requireDifferentFiles(options);
   options.profile |= options.trace.has_value();
   options.bench |= options.profile;
   if (options.trains() && (options.repeat || options.bench))

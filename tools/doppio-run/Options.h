@@ -24,7 +24,8 @@ struct Options {
   std::optional<float> learningRate;
   int32_t threads = 0; ///< 0 leaves the choice to the library.
   int32_t device = 0;
-  bool shuffle = true, bench = false, json = false, profile = false, help = false;
+  bool shuffle = true, bench = false, json = false, profile = false;
+  bool help = false, version = false;
 
   /// Whether the inputs are a data set, rather than those of one call.
   bool trains() const { return epochs || steps || batchSize; }

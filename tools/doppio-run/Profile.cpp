@@ -2,6 +2,7 @@
 
 #include "tools/doppio-run/Text.h"
 #include "tools/io/AtomicFile.h"
+#include "tools/io/Utf8.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -39,7 +40,7 @@ std::string describeNodes(const char *text, size_t mostShown) {
   }
   if (nodes.size() > mostShown)
     line << " and " << nodes.size() - mostShown << " more";
-  return printable(line.str());
+  return io::printable(line.str());
 }
 
 std::string nodesAsJson(const char *text) {

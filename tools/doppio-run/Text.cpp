@@ -27,21 +27,4 @@ std::string jsonString(std::string_view text) {
   return quoted + '"';
 }
 
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    size_t length = io::firstCharacterLength(text);
-    uint8_t byte = text[0];
-    // The second range of control characters, U+0080 to U+009F, takes two bytes.
-    if (length == 0 || byte < ' ' || byte == 0x7f || (byte == 0xc2 && uint8_t(text[1]) < 0xa0)) {
-      shown += {'\\', 'x', hex[byte / 16], hex[byte % 16]};
-      length = 1;
-    } else {
-      shown += text.substr(0, length);
-    }
-    text.remove_prefix(length);
-  }
-  return shown;
-}
-
 } // namespace doppio::run

@@ -11,9 +11,6 @@ namespace doppio::run {
 /// In quotes. JSON is Unicode, so each byte that is not UTF-8 becomes the replacement character.
 std::string jsonString(std::string_view text);
 
-/// For a terminal: each byte of a control character, or that is not UTF-8, becomes `\xNN`.
-std::string printable(std::string_view text);
-
 } // namespace doppio::run
 
 #endif

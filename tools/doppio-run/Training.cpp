@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <iostream>
 #include <numeric>
 
@@ -79,7 +80,12 @@ std::optional<double> Trainer::takeStep() {
   double sum = 0;
   for (size_t i = 0, count = loss.type.count(); i < count; ++i)
     sum += elementAt(loss, i);
-  return ranks.mean(sum);
+  double mean = ranks.mean(sum);
+  // The weights are lost too, and must not replace a checkpoint.
+  if (std::isnan(mean))
+    throw Error("the loss is NaN in step ", step,
+                ", so nothing is saved; check the data, or lower --lr");
+  return mean;
 }
 
 EpochReport Trainer::runEpoch() {

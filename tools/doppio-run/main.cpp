@@ -1,5 +1,6 @@
 // doppio-run: calls a compiled library on the arrays of an .npz file, or trains it on them.
 
+#include "Version.h"
 #include "tools/doppio-run/Command.h"
 #include "tools/doppio-run/Interrupt.h"
 #include "tools/doppio-run/Report.h"
@@ -31,8 +32,8 @@ int main(int argc, char **argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     Options options = parseOptions({argv + 1, argv + argc});
-    if (options.help) {
-      std::cout << helpText;
+    if (options.help || options.version) {
+      std::cout << (options.help ? helpText : std::string("doppio-run ") + doppio::kVersion + '\n');
       flushStandardOutput();
     } else {
       runOnThisRank(options);

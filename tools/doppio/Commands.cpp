@@ -2,7 +2,7 @@
 
 #include "ir/Error.h"
 #include "tools/doppio/Exhaustion.h"
-#include "tools/doppio/Text.h"
+#include "tools/io/Utf8.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -38,7 +38,7 @@ std::vector<FlagInfo> &allFlags() {
 static void printLines(const Twine &lines) {
   std::string text = lines.str();
   if (errs().is_displayed())
-    text = join(map_range(split(text, '\n'), printable), "\n");
+    text = join(map_range(split(text, '\n'), io::printable), "\n");
   errs() << text << '\n';
 }
 

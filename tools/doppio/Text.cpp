@@ -1,7 +1,7 @@
 #include "tools/doppio/Text.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
+#include "tools/io/Utf8.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Unicode.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -9,22 +9,11 @@ using namespace llvm;
 
 namespace doppio {
 
-std::string printable(StringRef text) {
-  std::string shown;
-  while (!text.empty()) {
-    StringRef character = text.take_front(getNumBytesForUTF8(text.front()));
-    if (isPrint(text.front()) || sys::unicode::columnWidthUTF8(character) >= 0) {
-      shown += character;
-    } else {
-      character = text.take_front();
-      shown += "\\x" + toHex(character, /*LowerCase=*/true);
-    }
-    text = text.drop_front(character.size());
-  }
-  return shown;
+static size_t widthOf(StringRef cell) {
+  std::string shown = io::printable(cell);
+  int width = sys::unicode::columnWidthUTF8(shown);
+  return width < 0 ? shown.size() : width;
 }
-
-static size_t widthOf(StringRef cell) { return sys::unicode::columnWidthUTF8(printable(cell)); }
 
 void printTable(raw_ostream &os, ArrayRef<TableRow> rows, unsigned indent) {
   // One long name must not push a whole column off the screen.
@@ -39,7 +28,7 @@ void printTable(raw_ostream &os, ArrayRef<TableRow> rows, unsigned indent) {
   for (const TableRow &row : rows) {
     std::string line(indent, ' ');
     for (auto [cell, width] : zip(row, widths))
-      line += printable(cell) + std::string(width - std::min(width, widthOf(cell)) + 2, ' ');
+      line += io::printable(cell) + std::string(width - std::min(width, widthOf(cell)) + 2, ' ');
     os << StringRef(line).rtrim(' ') << '\n';
   }
 }

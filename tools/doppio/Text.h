@@ -13,9 +13,6 @@ class raw_ostream;
 
 namespace doppio {
 
-/// `text`, with `\xNN` for each byte that is not part of a character which a terminal shows.
-std::string printable(llvm::StringRef text);
-
 using TableRow = std::vector<std::string>;
 /// Prints the cells, made printable, in columns. The last cell of a row takes no part in their
 /// widths.

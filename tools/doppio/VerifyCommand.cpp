@@ -4,6 +4,7 @@
 #include "tools/doppio/Progress.h"
 #include "tools/doppio/Text.h"
 #include "tools/driver/verify/Verify.h"
+#include "tools/io/Utf8.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
@@ -60,8 +61,8 @@ static void printReport(const Report &report) {
   for_each(ArrayRef(states).take_front(kStatesShown), addRow);
   if (states.size() > kStatesShown)
     rows.push_back({"state", formatv("and {0} more, none worse", states.size() - kStatesShown)});
-  outs() << formatv("entry '{0}' for {1}, with a tolerance of {2:e1}\n", printable(report.entry),
-                    report.processor, report.tolerance);
+  outs() << formatv("entry '{0}' for {1}, with a tolerance of {2:e1}\n",
+                    io::printable(report.entry), report.processor, report.tolerance);
   printTable(outs(), rows, /*indent=*/2);
   outs().flush();
 }

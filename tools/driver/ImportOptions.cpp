@@ -2,10 +2,9 @@
 
 #include "ir/Error.h"
 #include "passes/training/ChooseWeights.h"
+#include "tools/driver/NpzArrays.h"
 #include "tools/io/Error.h"
 #include "tools/npz/Npz.h"
-
-#include <sstream>
 
 using llvm::StringRef;
 
@@ -27,10 +26,7 @@ static auto typesOfArraysIn(const std::string &path) {
     std::optional<npz::Array> array = withArrays(path, [&] { return arrays->read(name.str()); });
     if (!array)
       return std::nullopt;
-    // The reader admits only types that we have, and spells them as we do.
-    std::ostringstream element;
-    element << array->type().element;
-    return TensorSpec{parseElement(element.str()).value(), toShape(array->type().sizes)};
+    return TensorSpec{fromNpz(array->type().element), toShape(array->type().sizes)};
   };
 }
 

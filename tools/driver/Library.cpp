@@ -5,6 +5,8 @@
 #include "ir/Error.h"
 #include "tools/driver/Header.h"
 #include "tools/driver/Pipeline.h"
+#include "tools/io/Error.h"
+#include "tools/io/ForeignHeader.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -86,6 +88,11 @@ static StringRef checkedLibraryPath(StringRef path) {
     fail("the library cannot be named '{0}', since its header is", path);
   if (bool isOther = false; !llvm::sys::fs::is_other(path, isOther) && isOther)
     fail("a library must be written to a regular file, which '{0}' is not", path);
+  try {
+    io::requireNoForeignHeader(headerPathOf(path));
+  } catch (const io::Error &error) {
+    fail("{0}", error.what());
+  }
   return path;
 }
 

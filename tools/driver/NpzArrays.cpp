@@ -1,11 +1,11 @@
-#include "tools/driver/verify/Arrays.h"
+#include "tools/driver/NpzArrays.h"
 
 #include "codegen/library/Descriptors.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <sstream>
 
-namespace doppio::verification {
+namespace doppio {
 
 npz::ElementType toNpz(Element element) {
   return {static_cast<uint8_t>(codegen::typeCode(element)),
@@ -18,12 +18,17 @@ npz::Array toNpz(const Array &array) {
   return copy;
 }
 
+Element fromNpz(npz::ElementType type) {
+  // Readers admit only types that we have, and spell them as we do.
+  std::ostringstream name;
+  name << type;
+  return parseElement(name.str()).value();
+}
+
 Array fromNpz(const npz::ArrayView &view) {
-  std::ostringstream element;
-  element << view.type.element;
-  Array copy(parseElement(element.str()).value(), view.type.sizes);
+  Array copy(fromNpz(view.type.element), view.type.sizes);
   llvm::copy(view.bytes, copy.mutableData());
   return copy;
 }
 
-} // namespace doppio::verification
+} // namespace doppio

@@ -54,13 +54,13 @@ static void requireSameTarget(ModuleOp module, const PipelineOptions &options, n
   if ((!options.cpus.empty() && own != cpu) ||
       (!options.triple.empty() && own.getTriple() != cpu.getTriple()) ||
       (options.hasWideVectors && own != codegen::withWideVectors(own)))
-    fail("this IR is already laid out for another CPU");
+    fail("this IR was imported for another CPU; give --cpu and --triple when importing");
 
   std::optional<Gpu> ownGpu = Gpu::of(module);
   if (!gpu && ownGpu && (isGiven("precision") || isGiven("deterministic")))
     fail("this IR is for a GPU, where --precision and --deterministic need --target cuda");
   if (gpu ? ownGpu != gpu : ownGpu && isGiven("target"))
-    fail("this IR is already laid out for another target");
+    fail("this IR was imported for another target; give --target when importing");
 }
 
 static StringRef onlyCpu(const PipelineOptions &options) {

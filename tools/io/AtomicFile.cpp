@@ -47,7 +47,11 @@ AtomicFile::AtomicFile(const std::string &path, bool isExecutable) : given(path)
     return;
   }
   std::error_code error;
-  target = exists ? fs::canonical(path, error) : fs::absolute(path, error);
+  // A link may lead to a file that does not exist yet. `stat` has refused a circle of them.
+  for (std::error_code missing; !exists && !error && fs::is_symlink(target, missing);)
+    target = target.parent_path() / fs::read_symlink(target, error);
+  if (!error)
+    target = exists ? fs::canonical(path, error) : fs::absolute(target, error);
   if (error)
     throw WriteError(path, error.value());
   home = target.parent_path();

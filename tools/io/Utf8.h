@@ -1,8 +1,9 @@
-// Names in a model are bytes, but zip and JSON must know whether they are UTF-8.
+// Names in a model are bytes, but zip, JSON and terminals must know whether they are UTF-8.
 
 #ifndef DOPPIO_TOOLS_IO_UTF8_H
 #define DOPPIO_TOOLS_IO_UTF8_H
 
+#include <string>
 #include <string_view>
 
 namespace doppio::io {
@@ -11,6 +12,10 @@ namespace doppio::io {
 size_t firstCharacterLength(std::string_view text);
 
 bool isUtf8(std::string_view text);
+
+/// `text`, with `\xNN` for each byte that is not UTF-8, or belongs to a character that steers a
+/// terminal or cannot stand in XML.
+std::string printable(std::string_view text);
 
 } // namespace doppio::io
 

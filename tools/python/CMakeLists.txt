@@ -31,7 +31,7 @@ nanobind_add_module(doppio-python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN doppi
                     native/Arrays.cpp native/CustomOperators.cpp
                     native/Gpu.cpp native/Instance.cpp native/Library.cpp
                     native/Module.cpp ../doppio-run/Model.cpp ../doppio-run/Suggestion.cpp
-                    ../io/AtomicFile.cpp ../io/MappedFile.cpp)
+                    ../io/AtomicFile.cpp ../io/ForeignHeader.cpp ../io/MappedFile.cpp)
 target_link_libraries(doppio-python PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(doppio-python PROPERTIES
                       OUTPUT_NAME _native

@@ -1,18 +1,18 @@
 // Operators that make, move and choose the boxes of detection nets.
 
+#include "frontend/caffe2/ops/Detection.h"
+
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Segments.h"
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/layers/Boxes.h"
+#include "frontend/layers/Layers.h"
 #include "ir/builder/Control.h"
 #include <cmath>
 
 using llvm::ArrayRef;
 
 namespace doppio::frontend::caffe2 {
-
-/// Detectron counts the pixels at both ends of a box as inside it.
-static double readMargin(Node &node) { return node.flag("legacy_plus_one", true) ? 1 : 0; }
 
 /// 0 or less is no limit.
 static Size readLimit(Node &node, llvm::StringRef name, int64_t fallback) {
@@ -150,8 +150,7 @@ static Tensor countPerImage(const Tensor &rows, bool hasIndex, const Size &image
     return broadcastTo(builder.scalar(rows.size(0)), {images});
   }
   Tensor ids = convert(asVector(slice(stopGradient(rows), 1, 0, 1)), Element::I64);
-  return scatter(Combine::Sum, builder.full({images}, 0, Element::I64), checkIndices(ids, images),
-                 builder.full(ids.shape(), 1, Element::I64), 0);
+  return countIds(checkIndices(ids, images), images);
 }
 
 // The boxes come image by image. They are moved and clipped at the image's original scale.
@@ -205,7 +204,6 @@ static Suppression readSuppression(Node &node, Element element) {
 ///
 /// One loop serves all classes. It finds the best boxes first, so it can stop at the limit.
 static Tensors chooseInImage(Node &node, const Tensor &scores, const Tensor &boxes) {
-  Builder &builder = node.builder();
   Size classes = scores.size(1), divisor = max(classes, 1);
   Tensor flat = asVector(scores);
   Tensor all = asMatrix(broadcastTo(boxes, {scores.size(0), classes, boxes.size(2)}), 2);
@@ -215,8 +213,7 @@ static Tensors chooseInImage(Node &node, const Tensor &scores, const Tensor &box
   Tensor order = argsort(rem(kept.indices, divisor), 0);
   Tensor chosen = gather(kept.indices, order, 0), labels = rem(chosen, divisor);
   return {gather(kept.scores, order, 0), gather(all, chosen, 0), labels, chosen / divisor,
-          scatter(Combine::Sum, builder.full({1, classes}, 0, Element::I32), labels,
-                  builder.full({1, labels.size(0)}, 1, Element::I32), 1)};
+          unsqueeze(countIds(labels, classes, Element::I32), 0)};
 }
 
 /// A matrix, which may come as the images of one pixel that a convolution gives.

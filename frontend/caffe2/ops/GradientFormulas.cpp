@@ -4,6 +4,7 @@
 #include "frontend/caffe2/Segments.h"
 #include "frontend/caffe2/Shapes.h"
 #include "frontend/caffe2/Statistics.h"
+#include "frontend/caffe2/ops/Reductions.h"
 #include "frontend/layers/Layers.h"
 
 namespace doppio::frontend::caffe2 {
@@ -99,9 +100,7 @@ static void addSegmentGradients(Registry &ops, llvm::StringRef prefix, IdReader 
   });
   ops.add(prefix + "MeanGradient", "gradient segments rows?", [read](Node &node) {
     Tensor dy = node.floatInput(0), ids = read(node, 1, dy);
-    Tensor counts = scatter(Combine::Sum, node.builder().full({dy.size(0)}, 0, Element::I64), ids,
-                            node.builder().full(ids.shape(), 1, Element::I64), 0);
-    counts = alongAxis(maximum(counts, 1), dy, 0, "the lengths");
+    Tensor counts = alongAxis(maximum(countIds(ids, dy.size(0)), 1), dy, 0, "the lengths");
     return gather(dy / convert(counts, dy.element()), ids, 0);
   });
   if (prefix == "LengthsIndicesInGradient")
@@ -136,10 +135,8 @@ static Tensor toExtremes(const Tensor &x, const Tensor &y, const Tensor &dy,
 
 static Tensor endMaxGradient(Node &node, bool front) {
   Tensor x = node.floatInput(1);
-  int64_t count = node.count("num_reduce_dim", 0, 1), axis = front ? 0 : 1;
-  if (count > x.rank())
-    fail("the argument 'num_reduce_dim' is {0}, but the input has rank {1}", count, x.rank());
-  Tensor matrix = asMatrix(x, front ? count : x.rank() - count);
+  int64_t axis = front ? 0 : 1;
+  Tensor matrix = asMatrix(x, readReducedEnd(node, x, front));
   Tensor dx = toExtremes(matrix, node.input(2), node.input(0), {axis});
   if (node.hasInput(3)) {
     Tensor lengths = alongAxis(node.integerInput(3), matrix, 1 - axis, "the lengths");

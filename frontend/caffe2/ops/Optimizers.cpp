@@ -21,7 +21,7 @@ static Tensor readRate(Node &node, int64_t input) {
 static Rule adagrad(Node &node, int64_t rateInput, bool perRow) {
   if (node.integer("counter_halflife", -1) > 0)
     node.refuse("counter_halflife");
-  return [rate = readRate(node, rateInput), decay = node.real("decay", 1),
+  return [rate = readRate(node, rateInput), decay = perRow ? 1 : node.real("decay", 1),
           epsilon = node.real("epsilon", 1e-5), weightDecay = node.real("weight_decay", 0),
           perRow](ArrayRef<Tensor> kept, const Tensor &gradient) -> Tensors {
     Tensor g = weightDecay == 0 ? gradient : gradient + weightDecay * kept[0];

@@ -2,6 +2,7 @@
 
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Shapes.h"
+#include "frontend/caffe2/ops/Detection.h"
 #include "frontend/layers/Boxes.h"
 #include "ir/builder/Control.h"
 
@@ -32,7 +33,7 @@ static Tensors distribute(Node &node, const Tensor &rows, int64_t others) {
   if (int64_t needed = others + highest - lowest + 2; node.numOutputs() != needed)
     fail("it has {0} outputs, but its levels need {1}", node.numOutputs(), needed);
   Tensors box = columnsOf(stopGradient(rows));
-  double margin = node.flag("legacy_plus_one", true) ? 1 : 0;
+  double margin = readMargin(node);
   Tensor area = (box[3] - box[1] + margin) * (box[4] - box[2] + margin);
   node.builder().check(area >= 0, "a box has a negative area");
   Tensor ratio = sqrt(area) / node.count("roi_canonical_scale", 1, 224) + 1e-6;

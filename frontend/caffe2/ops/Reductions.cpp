@@ -1,5 +1,7 @@
 // Operators that combine the elements along axes.
 
+#include "frontend/caffe2/ops/Reductions.h"
+
 #include "frontend/caffe2/LegacyBroadcast.h"
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Segments.h"
@@ -38,16 +40,20 @@ static Tensor positionOfExtreme(Node &node, Combine combine) {
   return node.flag("keepdims", true) ? y : squeeze(y, {axis});
 }
 
+int64_t readReducedEnd(Node &node, const Tensor &x, bool front) {
+  int64_t count = node.count("num_reduce_dim", 0, 1);
+  if (count > x.rank())
+    fail("the argument 'num_reduce_dim' is {0}, but the input has rank {1}", count, x.rank());
+  return front ? count : x.rank() - count;
+}
+
 namespace {
 /// The input of ReduceFront* or ReduceBack* as a matrix, of which one axis is reduced. With
 /// lengths, only so many elements count along it.
 struct EndAxes {
   EndAxes(Node &node, bool front) : axis(front ? 0 : 1) {
     Tensor x = node.input(0);
-    int64_t count = node.count("num_reduce_dim", 0, 1);
-    if (count > x.rank())
-      fail("the argument 'num_reduce_dim' is {0}, but the input has rank {1}", count, x.rank());
-    int64_t cut = front ? count : x.rank() - count;
+    int64_t cut = readReducedEnd(node, x, front);
     matrix = asMatrix(x, cut);
     kept = front ? sizesFrom(x, cut) : sizesBefore(x, cut);
     if (node.hasInput(1)) {

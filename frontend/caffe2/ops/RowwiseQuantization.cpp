@@ -4,21 +4,11 @@
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Segments.h"
 #include "frontend/caffe2/Shapes.h"
+#include "frontend/layers/Fields.h"
 #include "frontend/layers/FloatBits.h"
 #include "frontend/layers/Layers.h"
 
 namespace doppio::frontend::caffe2 {
-
-/// The `count` fields of `bits` bits in each integer, least first, along a new last axis.
-static Tensor splitFields(const Tensor &words, int64_t count, int64_t bits) {
-  Tensor shifts = convert(words.builder().iota(count) * bits, words.element());
-  return shiftRight(unsqueeze(words, {-1}), shifts) & ((int64_t{1} << bits) - 1);
-}
-
-static Tensor joinFields(const Tensor &fields, int64_t bits) {
-  Tensor shifted = shiftLeft(convert(fields, Element::I64), positions(fields, -1) * bits);
-  return squeeze(sum(shifted, {-1}), {-1});
-}
 
 namespace {
 struct RowFormat {

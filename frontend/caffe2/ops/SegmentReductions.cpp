@@ -26,14 +26,11 @@ static Assignment assignByLengths(Node &node, const Size &rows) {
 
 /// The last input holds each row's segment.
 static Assignment assignByIds(Node &node, const Size &rows) {
-  Builder &builder = node.builder();
   Tensor ids = withElements(node.integerInput(node.numInputs() - 1), {rows}, "the segment ids");
   Size count =
       node.integer("num_segments", -1) == -1 ? extentOfIndices(ids) : node.count("num_segments", 0);
   ids = checkIndices(ids, count);
-  return {count, ids,
-          scatter(Combine::Sum, builder.full({count}, 0, Element::I64), ids,
-                  builder.full({rows}, 1, Element::I64), 0)};
+  return {count, ids, countIds(ids, count)};
 }
 
 static Assignment assignBySortedIds(Node &node, const Size &rows) {

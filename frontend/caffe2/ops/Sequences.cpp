@@ -3,6 +3,7 @@
 #include "frontend/caffe2/Registry.h"
 #include "frontend/caffe2/Segments.h"
 #include "frontend/caffe2/Shapes.h"
+#include "frontend/layers/Layers.h"
 #include <limits>
 
 namespace doppio::frontend::caffe2 {
@@ -116,8 +117,7 @@ static Tensor segmentIdsToLengths(Node &node) {
   Tensor ids = withRank(node.integerInput(0), 1, "the ids");
   Size count = node.hasInput(1) ? node.input(1).size(0) : extentOfIndices(ids);
   builder.check(ids >= gather(ids, positions(ids, 0) - 1, 0), "the segment ids are not sorted");
-  return scatter(Combine::Sum, builder.full({count}, 0, Element::I32), checkIndices(ids, count),
-                 builder.full(ids.shape(), 1, Element::I32), 0);
+  return countIds(checkIndices(ids, count), count, Element::I32);
 }
 
 /// The input is `[T, N, D]`. Steps past an item's length stay where they are.

@@ -1,32 +1,18 @@
 // Weights of a few bits each, with a scale for each block of them.
 
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Sizes.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/ops/Packing.h"
 #include "frontend/onnx/ops/Quantization.h"
 
 namespace doppio::frontend::onnx {
 
-static Size readCount(Node &node, llvm::StringRef name,
-                      std::optional<int64_t> fallback = std::nullopt) {
-  int64_t count = node.getInt(name, fallback);
-  if (count < 1 || count > Size::kMaxSymbol)
-    fail("the attribute '{0}' must be positive and below 2^31", name);
-  return count;
-}
-
 static int64_t readBits(Node &node) {
   int64_t bits = node.getInt("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8)
     fail("the attribute 'bits' is {0}, which is not supported; it may be 2, 4 or 8", bits);
   return bits;
-}
-
-/// Files store these flat or with axes, as their writer chose.
-static Tensor shaped(const Tensor &x, llvm::ArrayRef<Size> shape, llvm::StringRef what) {
-  x.builder().require(Predicate::Eq, x.numElements(), product(shape),
-                      llvm::formatv("{0} must have the shape {1}", what, toString(shape)));
-  return reshape(x, shape);
 }
 
 static Tensor packedInput(Node &node, int index, llvm::StringRef role) {
@@ -38,22 +24,21 @@ static Tensor packedInput(Node &node, int index, llvm::StringRef role) {
 
 static Tensor importMatMulNBits(Node &node) {
   node.ignore("accuracy_level"); // It allows less precision, and does not ask for it.
-  if (node.getFlag("weight_prepacked"))
-    fail("the attribute 'weight_prepacked' is set, which is not supported");
+  node.refuseFlag("weight_prepacked");
   Tensor x = node.input(0);
   int64_t bits = readBits(node);
-  Size depth = readCount(node, "K"), width = readCount(node, "N");
-  Size block = readCount(node, "block_size"), blocks = ceilDiv(depth, block);
-  Tensor bytes = shaped(packedInput(node, 1, "weights"), {width, blocks, ceilDiv(block * bits, 8)},
-                        "the weights");
-  Tensor scales = widenHalf(shaped(node.input(2, "scales"), {width, blocks}, "the scales"));
+  Size depth = node.getCount("K"), width = node.getCount("N");
+  Size block = node.getCount("block_size"), blocks = ceilDiv(depth, block);
+  Tensor bytes = withElements(packedInput(node, 1, "weights"),
+                              {width, blocks, ceilDiv(block * bits, 8)}, "the weights");
+  Tensor scales = widenHalf(withElements(node.input(2, "scales"), {width, blocks}, "the scales"));
   Tensor zeros = node.optionalInput(3, "zero points");
   if (!zeros)
     zeros = node.builder().full({width, blocks}, 1 << (bits - 1), scales.element());
   else if (zeros.element() == Element::U8)
-    zeros = unpackFields(shaped(zeros, {width, ceilDiv(blocks * bits, 8)}, "the zero points"), bits,
-                         blocks);
-  zeros = convert(shaped(zeros, {width, blocks}, "the zero points"), scales.element());
+    zeros = unpackFields(withElements(zeros, {width, ceilDiv(blocks * bits, 8)}, "the zero points"),
+                         bits, blocks);
+  zeros = convert(withElements(zeros, {width, blocks}, "the zero points"), scales.element());
 
   Tensor codes = unpackFields(bytes, bits, block), groups = node.optionalInput(4, "groups");
   auto rows = [&](const Tensor &all) {
@@ -94,10 +79,11 @@ static Array readCodebook(Node &node) {
 static Tensor importMatMulBnb4(Node &node) {
   node.ignore("training_mode");
   Tensor x = node.input(0);
-  Size depth = readCount(node, "K"), width = readCount(node, "N"), count = depth * width;
-  Size block = readCount(node, "block_size"), blocks = ceilDiv(count, block);
-  Tensor bytes = shaped(packedInput(node, 1, "weights"), {ceilDiv(count, 2), 1}, "the weights");
-  Tensor scales = shaped(node.input(2, "scales"), {blocks, 1}, "the scales");
+  Size depth = node.getCount("K"), width = node.getCount("N"), count = depth * width;
+  Size block = node.getCount("block_size"), blocks = ceilDiv(count, block);
+  Tensor bytes =
+      withElements(packedInput(node, 1, "weights"), {ceilDiv(count, 2), 1}, "the weights");
+  Tensor scales = withElements(node.input(2, "scales"), {blocks, 1}, "the scales");
   // The high half of a byte comes first.
   Tensor codes = reshape(reverse(unpackFields(bytes, 4, 2), 1), 2 * bytes.size(0));
   codes = reshape(stridedPad(codes, Size(0), 1, blocks * block), {blocks, block});
@@ -114,7 +100,7 @@ static Tensor importGatherBlockQuantized(Node &node) {
   Tensor indices = node.input(1, "indices");
   int64_t along = table.axis(node.getInt("gather_axis", 0));
   int64_t across = table.axis(node.getInt("quantize_axis", 1)), bits = readBits(node);
-  int64_t block = readCount(node, "block_size", 128).value();
+  int64_t block = node.getCount("block_size", 128);
   bool isPacked = !node.value(0, "table").asNarrow();
   if (along == across ||
       (isPacked && (across != table.rank() - 1 || table.element() != Element::U8)))

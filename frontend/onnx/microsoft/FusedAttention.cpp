@@ -28,11 +28,6 @@ struct Attention {
 
 } // namespace
 
-static void refuseFlag(Node &node, llvm::StringRef name) {
-  if (node.getFlag(name))
-    fail("the attribute '{0}' is set, which is not supported", name);
-}
-
 /// A vector has each row's end, and then perhaps each row's start. Other masks have a flag for each
 /// key, or for each query and key.
 static Tensor keptKeys(const Tensor &mask, const Tensor &scores) {
@@ -54,7 +49,7 @@ static Tensor keptKeys(const Tensor &mask, const Tensor &scores) {
 }
 
 static Tensor attend(Node &node, const Attention &a) {
-  Tensor scores = attentionScores(a.q, a.k, node.getFloat("scale", 0));
+  Tensor scores = attentionScores(node, a.q, a.k);
   Tensor bias = a.bias ? convert(a.bias, scores.element()) : Tensor();
   Tensor zero = node.builder().scalar(0.0, scores.element());
   double filter = node.getFloat("mask_filter_value", -10000);
@@ -79,10 +74,10 @@ static Tensor attend(Node &node, const Attention &a) {
 static Results selfAttention(Node &node, llvm::ArrayRef<Size> widths,
                              llvm::function_ref<Tensor(const Size &, const Size &)> project,
                              const Tensor &mask, const Tensor &bias, const Tensor &past) {
-  refuseFlag(node, "do_rotary");
-  refuseFlag(node, "past_present_share_buffer");
+  node.refuseFlag("do_rotary");
+  node.refuseFlag("past_present_share_buffer");
   node.ignore("rotary_embedding_dim");
-  int64_t heads = readHeadCount(node, "num_heads");
+  int64_t heads = node.getCount("num_heads");
   Attention a{splitHeads(project(0, widths[0]), heads),
               splitHeads(project(widths[0], widths[1]), heads),
               splitHeads(project(widths[0] + widths[1], widths[2]), heads), mask, bias};
@@ -130,7 +125,7 @@ static Results importQAttention(Node &node) {
 
 /// Takes the queries, keys and values from any of their forms, and adds their bias.
 static Attention readHeads(Node &node) {
-  int64_t heads = readHeadCount(node, "num_heads");
+  int64_t heads = node.getCount("num_heads");
   Tensor q = node.input(0, "queries"), k = node.optionalInput(1, "keys");
   Tensor v = node.optionalInput(2, "values"), bias = node.optionalInput(3, "bias");
   auto unpack = [&](const Tensor &packed, int64_t part) {
@@ -167,7 +162,7 @@ static Results importMultiHeadAttention(Node &node) {
 }
 
 static Tensor importRotaryEmbedding(Node &node) {
-  refuseFlag(node, "is_packed_batching");
+  node.refuseFlag("is_packed_batching");
   if (node.getFloat("scale", 1) != 1)
     fail("the attribute 'scale' is not 1, which is not supported");
   Tensor input = node.input(0), places = node.input(1, "positions");
@@ -177,7 +172,7 @@ static Tensor importRotaryEmbedding(Node &node) {
   bool hasCount = node.getInt("num_heads", 0) != 0;
   Tensor x = input.rank() == 4
                  ? input
-                 : splitHeads(input, hasCount ? Size(readHeadCount(node, "num_heads"))
+                 : splitHeads(input, hasCount ? Size(node.getCount("num_heads"))
                                               : floorDiv(input.size(-1), max(2 * pairs, 1)));
   if (places.rank() < 2)
     places = convert(node.optionalScalar(1, "first position"), Element::I64) +

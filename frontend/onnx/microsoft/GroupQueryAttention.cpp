@@ -10,7 +10,7 @@ namespace doppio::frontend::onnx {
 
 /// The queries, keys and values as heads. The first input may hold all three.
 static std::array<Tensor, 3> readHeads(Node &node) {
-  int64_t heads = readHeadCount(node, "num_heads"), shared = readHeadCount(node, "kv_num_heads");
+  int64_t heads = node.getCount("num_heads"), shared = node.getCount("kv_num_heads");
   Tensor first = node.input(0, "queries");
   if (!node.optionalInput(1, "keys") && !node.optionalInput(2, "values")) {
     Tensor all = splitHeads(first, heads + 2 * shared);
@@ -59,7 +59,7 @@ static Tensor weigh(Node &node, const Tensor &scores) {
 /// `own` is each query's position among the keys.
 static Tensor maskedScores(Node &node, const Tensor &q, const Tensor &k, const Tensor &own,
                            const Tensor &lengths) {
-  Tensor scores = attentionScores(q, k, node.getFloat("scale", 0));
+  Tensor scores = attentionScores(node, q, k);
   if (double cap = node.getFloat("softcap", 0); cap > 0)
     scores = tanh(scores / cap) * cap;
   if (Tensor bias = node.optionalInput(10, "attention bias")) {
@@ -81,8 +81,7 @@ static Results importGroupQueryAttention(Node &node) {
   for (llvm::StringRef name : {"k_quant_type", "v_quant_type"})
     node.getChoice(name, {"NONE"});
   for (llvm::StringRef name : {"qk_output", "sliding_window_cache", "kv_cache_bit_width"})
-    if (node.getFlag(name))
-      fail("the attribute '{0}' is set, which is not supported", name);
+    node.refuseFlag(name);
   Builder &builder = node.builder();
   auto [q, k, v] = readHeads(node);
   Tensor pastKeys = node.optionalInput(3, "past keys");

@@ -42,13 +42,21 @@ static Tensor integerPower(const Tensor &base, const Tensor &exponent) {
   return select((e < 0) & (abs(convert(base, Element::F32)) > 1), 0, power);
 }
 
+/// Whether f32 holds `exponent` well enough. The parity of an integer decides the power's sign.
+static bool fitsFloat(const Tensor &exponent) {
+  if (!isInteger(exponent.element()) || bytesOf(exponent.element()) < 4)
+    return true;
+  std::optional<Array> known = tryEvaluate(exponent);
+  return known && llvm::all_of(known->floats(), [](double e) { return std::abs(e) <= 0x1p24; });
+}
+
 static Tensor importPow(Node &node) {
   auto [base, exponent] = binaryOperands(node);
   if (isInteger(base.element()) && isInteger(exponent.element()))
     return integerPower(base, exponent);
-  Element common = base.element() == exponent.element() ? base.element()
-                   : isFloat(base.element())            ? widenHalf(base).element()
-                                                        : Element::F64;
+  Element common = base.element() == exponent.element()             ? base.element()
+                   : isFloat(base.element()) && fitsFloat(exponent) ? widenHalf(base).element()
+                                                                    : Element::F64;
   return convert(pow(convert(base, common), convert(exponent, common)), base.element());
 }
 

@@ -14,7 +14,7 @@ static Tensor asHeads(Node &node, const Tensor &x, llvm::StringRef count) {
     node.ignore(count);
     return x;
   }
-  return splitHeads(x, readHeadCount(node, count));
+  return splitHeads(x, node.getCount(count));
 }
 
 static Tensor mergeHeadsLike(const Tensor &heads, const Tensor &input) {
@@ -54,7 +54,9 @@ static Tensor attentionBias(Node &node, const Tensor &scores, const Tensor &past
   if (bias) {
     bias = bias.element() == Element::Bool ? select(bias, zero, -INFINITY)
                                            : convert(bias, scores.element());
-    // A mask that is shorter than the keys hides the rest of them.
+  }
+  // A mask that is shorter than the keys hides the rest of them. Before version 24 it broadcasts.
+  if (bias && (node.opset() >= 24 || bias.size(-1) != 1)) {
     Shape before(bias.rank(), 0), after = before;
     after[bias.axis(-1)] = scores.size(3) - bias.size(-1);
     node.builder().require(Predicate::Ge, after.back(), 0, "the mask is longer than the keys");
@@ -74,10 +76,7 @@ static Results importAttention(Node &node) {
     v = concat({node.input(5, "past values"), v}, 2);
   }
 
-  Tensor scores = matmul(widenHalf(q), transposeMatrix(repeatHeads(widenHalf(k), q.size(1))));
-  scores = node.has("scale")
-               ? scores * node.getFloat("scale")
-               : scores * (1 / sqrt(node.builder().scalar(q.size(3), scores.element())));
+  Tensor scores = attentionScores(node, q, k, /*zeroIsNone=*/false);
   double cap = node.getFloat("softcap", 0);
   Tensor capped = cap > 0 ? tanh(scores / cap) * cap : scores;
   Tensor bias = attentionBias(node, scores, pastKeys);

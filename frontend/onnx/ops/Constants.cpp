@@ -34,12 +34,19 @@ static Tensor importConstantOfShape(Node &node) {
   return broadcastTo(node.builder().constant(value.reshaped({})), shape);
 }
 
+/// As u64, which holds the distance between any two i64.
+static Tensor countSteps(const Tensor &start, const Tensor &limit, const Tensor &step) {
+  Tensor rises = step > 0, low = select(rises, start, limit), high = select(rises, limit, start);
+  Tensor distance = convert(high - low, Element::U64);
+  return select(low < high, (distance - 1) / convert(abs(step), Element::U64) + 1, 0);
+}
+
 /// For a range that data decides.
 static Size measureRange(const Tensor &start, const Tensor &limit, const Tensor &step) {
   Element wide = isFloat(step.element()) ? Element::F64 : Element::I64;
-  Tensor span = convert(limit, wide) - convert(start, wide), by = convert(step, wide);
+  Tensor from = convert(start, wide), to = convert(limit, wide), by = convert(step, wide);
   step.builder().check(notEqual(by, 0), "the step is zero");
-  Tensor length = isFloat(wide) ? ceil(span / by) : (span + by - sign(by)) / by;
+  Tensor length = isFloat(wide) ? ceil((to - from) / by) : countSteps(from, to, by);
   step.builder().check(length <= Size::kMaxSymbol, "the range is too long");
   return bindSize(convert(length, Element::I64));
 }

@@ -2,28 +2,14 @@
 
 #include "frontend/CustomOperator.h"
 #include "frontend/onnx/Operators.h"
-#include "ir/Ops.h"
 #include "ir/builder/Control.h"
+#include "ir/builder/Settings.h"
 
 namespace doppio::frontend::onnx {
 
-static bool mayBeTrained(const Tensor &x) {
-  llvm::SetVector<mlir::Value> sources;
-  sources.insert(x.value());
-  for (size_t i = 0; i < sources.size(); ++i) {
-    mlir::Operation *op = sources[i].getDefiningOp();
-    if (auto weight = llvm::dyn_cast_or_null<net::WeightOp>(op))
-      if (x.builder().wrap(weight).rank() > 0)
-        return true;
-    if (op)
-      sources.insert_range(op->getOperands());
-  }
-  return false;
-}
-
 std::optional<bool> knownTruth(const Tensor &condition) {
-  std::optional<Shape> value = tryEvaluateSizes(condition);
-  if (!value || value->size() != 1 || !isStatic(*value) || mayBeTrained(condition))
+  std::optional<Shape> value = tryEvaluateUntrained(condition);
+  if (!value || value->size() != 1 || !isStatic(*value))
     return std::nullopt;
   return value->front() != 0;
 }
@@ -70,8 +56,6 @@ static Results importIf(Node &node) {
   return results;
 }
 
-static bool hasElement(const Value &value) { return value && !value.isNothing(); }
-
 static Results importCall(Node &node) {
   Results results;
   llvm::append_range(results, customOperator(node.builder(), node.getString("name"),
@@ -89,20 +73,6 @@ void addControlFlow(Operators &ops) {
       .limits("Beyond 256 turns, or with an unknown number, a carried tensor keeps its rank and a "
               "carried sequence is only appended to.");
   ops.add("Scan", importScan);
-  ops.add("Optional", [](Node &node) {
-    node.ignore("type");
-    return node.value(0) ? node.value(0) : Value(Nothing());
-  });
-  ops.add("OptionalHasElement",
-          [](Node &node) {
-            return node.builder().scalar(hasElement(node.value(0)) ? 1.0 : 0.0, Element::Bool);
-          })
-      .noGradient();
-  ops.add("OptionalGetElement", [](Node &node) {
-    if (!hasElement(node.value(0)))
-      fail("the optional value is empty");
-    return node.value(0);
-  });
 }
 
 } // namespace doppio::frontend::onnx

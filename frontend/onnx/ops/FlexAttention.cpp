@@ -17,10 +17,7 @@ static Tensor modify(Node &node, llvm::StringRef graph, const Tensor &x) {
 
 static Tensor importFlexAttention(Node &node) {
   Tensor q = node.input(0, "queries"), k = node.input(1, "keys"), v = node.input(2, "values");
-  double scale = node.getFloat("scale", 0);
-  Tensor scores = attentionScores(q, k, scale);
-  if (scale == 0 && node.has("scale"))
-    scores = scores * 0;
+  Tensor scores = attentionScores(node, q, k, /*zeroIsNone=*/false);
   Element wide = scores.element();
   scores = convert(scores, node.getElement("softmax_precision", wide));
   Tensor weights = modify(node, "prob_mod", softmax(modify(node, "score_mod", scores), 3));

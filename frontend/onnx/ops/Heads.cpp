@@ -4,13 +4,6 @@
 
 namespace doppio::frontend::onnx {
 
-int64_t readHeadCount(Node &node, llvm::StringRef name) {
-  int64_t heads = node.getInt(name);
-  if (heads < 1 || heads > Size::kMaxSymbol)
-    fail("the attribute '{0}' must be positive and below 2^31", name);
-  return heads;
-}
-
 Tensor splitHeads(const Tensor &x, const Size &heads) {
   if (x.rank() != 3)
     fail("{0} must have 3 axes to be split into heads", x.spec());
@@ -35,13 +28,15 @@ Tensor repeatHeads(const Tensor &x, const Size &count) {
   return reshape(repeated, {x.size(0), count, x.size(2), x.size(3)});
 }
 
-Tensor attentionScores(const Tensor &q, const Tensor &k, double scale) {
+Tensor attentionScores(Node &node, const Tensor &q, const Tensor &k, bool zeroIsNone) {
   if (q.rank() != 4 || k.rank() != 4 || !isFloat(q.element()))
     fail("the queries and keys must be floats, and have 4 axes once their heads are apart");
   Tensor keys = expectSize(k, 0, q.size(0), "the queries and keys differ in their batch size");
   Tensor scores = matmul(widenHalf(q), transposeMatrix(repeatHeads(widenHalf(keys), q.size(1))));
-  return scale != 0 ? scores * scale
-                    : scores * (1 / sqrt(q.builder().scalar(q.size(3), scores.element())));
+  double scale = node.getFloat("scale", 0);
+  return scale != 0 || (node.has("scale") && !zeroIsNone)
+             ? scores * scale
+             : scores * (1 / sqrt(q.builder().scalar(q.size(3), scores.element())));
 }
 
 Tensor weighValues(const Tensor &weights, const Tensor &v) {

@@ -7,17 +7,15 @@
 
 namespace doppio::frontend::onnx {
 
-/// The attribute `name`, which must be positive.
-int64_t readHeadCount(Node &node, llvm::StringRef name);
-
 /// From `[batch, length, heads * width]`.
 Tensor splitHeads(const Tensor &x, const Size &heads);
 Tensor mergeHeads(const Tensor &heads);
 /// Repeats each head for its neighbours, so that there are `count`.
 Tensor repeatHeads(const Tensor &x, const Size &count);
 
-/// `q k^T scale`, in f32 or wider. A `scale` of 0 stands for `1 / sqrt(width)`.
-Tensor attentionScores(const Tensor &q, const Tensor &k, double scale);
+/// `q k^T scale`, in f32 or wider. The scale is the node's attribute, or else `1 / sqrt(width)`.
+/// ONNX Runtime's own operators take a scale of 0 for none.
+Tensor attentionScores(Node &node, const Tensor &q, const Tensor &k, bool zeroIsNone = true);
 /// `weights v`, in the type of `v`.
 Tensor weighValues(const Tensor &weights, const Tensor &v);
 

@@ -2,6 +2,7 @@
 
 #include "frontend/layers/Layers.h"
 #include "frontend/onnx/Operators.h"
+#include "ir/builder/Settings.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace doppio::frontend::onnx {
@@ -11,7 +12,7 @@ static Tensor importGather(Node &node) {
   int64_t axis = x.axis(node.getInt("axis", 0));
   // A known position, or a loop's turn, is a slice, which fuses and hoists better than a gather.
   if (indices.rank() == 0 && isSigned(indices.element()))
-    if (std::optional<Shape> index = tryEvaluateSizes(indices);
+    if (std::optional<Shape> index = tryEvaluateUntrained(indices);
         index && (isStatic(*index) || node.builder().provesAtLeast(index->front(), 0))) {
       Size i = index->front();
       bool fromEnd = i.isStatic() && i.value() < 0;

@@ -17,10 +17,10 @@ struct Tokens {
 } // namespace
 
 static Tokens readTokens(Node &node) {
-  int64_t queryHeads = readHeadCount(node, "q_num_heads");
-  int64_t keyHeads = readHeadCount(node, "kv_num_heads");
+  int64_t queryHeads = node.getCount("q_num_heads");
+  int64_t keyHeads = node.getCount("kv_num_heads");
   bool ownValueHeads = node.getInt("v_num_heads", 0) != 0;
-  int64_t heads = ownValueHeads ? readHeadCount(node, "v_num_heads") : keyHeads;
+  int64_t heads = ownValueHeads ? node.getCount("v_num_heads") : keyHeads;
   if (ownValueHeads ? queryHeads != keyHeads : queryHeads % keyHeads != 0)
     fail("{0} heads of queries do not fit {1} heads of keys", queryHeads, keyHeads);
 

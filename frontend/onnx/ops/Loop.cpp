@@ -58,7 +58,11 @@ LoopImporter::LoopImporter(Node &node) : node(node), builder(node.builder()) {
 }
 
 Turn LoopImporter::importBody(const Size &number, llvm::ArrayRef<Value> carried) {
-  llvm::SmallVector<Value, 0> arguments{builder.scalar(number), builder.scalar(1.0, Element::Bool)};
+  llvm::SmallVector<Value, 0> arguments;
+  // These two have the rank that the body declares, as in ONNX Runtime.
+  for (const Tensor &x : {builder.scalar(number), builder.scalar(1.0, Element::Bool)})
+    arguments.push_back(
+        node.takesVector("body", static_cast<int>(arguments.size())) ? unsqueeze(x, 0) : x);
   llvm::append_range(arguments, carried);
   Results results = node.importGraph("body", arguments);
   if (results.size() <= carried.size())

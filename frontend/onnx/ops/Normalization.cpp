@@ -129,16 +129,14 @@ static Tensor importMeanVarianceNormalization(Node &node) {
 }
 
 static Tensor importLpNormalization(Node &node) {
-  Tensor x = node.input(0);
+  Tensor input = node.input(0), x = widenHalf(input);
   Tensor norm = lpNorm(x, node.getFloat("p", 2), node.getInt("axis", -1));
-  return x / select(equal(norm, 0), 1, norm);
+  return convert(x / select(equal(norm, 0), 1, norm), input.element());
 }
 
 static Tensor importLRN(Node &node) {
   Tensor input = node.input(0), x = widenHalf(input);
-  int64_t size = node.getInt("size"), channels = x.axis(1);
-  if (size < 1 || size > Size::kMaxSymbol)
-    fail("the attribute 'size' must be positive and below 2^31");
+  int64_t size = node.getCount("size"), channels = x.axis(1);
   Tensor squares = localSquares(x, channels, size);
   double alpha = node.getFloat("alpha", 1e-4F) / static_cast<double>(size);
   Tensor y = x * pow(squares * alpha + node.getFloat("bias", 1), -node.getFloat("beta", 0.75));

@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/ops/Packing.h"
 
+#include "frontend/layers/Fields.h"
 #include "frontend/onnx/Operators.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -53,8 +54,7 @@ static Tensor mergeAndTrim(const Tensor &x, const Size &count) {
 
 Tensor unpackFields(const Tensor &words, int64_t bits, const Size &count) {
   int64_t perWord = 8 * bytesOf(words.element()) / bits;
-  Tensor shifts = convert(words.builder().iota(perWord) * bits, words.element());
-  return mergeAndTrim(shiftRight(unsqueeze(words, -1), shifts) & ((int64_t(1) << bits) - 1), count);
+  return mergeAndTrim(splitFields(words, perWord, bits), count);
 }
 
 /// Reads each row as a stream of `from` bits an element, and cuts that into `count` fields of `to`

@@ -26,6 +26,8 @@ static Tensor importPad(Node &node) {
     fail("{0} axes need {1} pads, but there are {2}", axes.size(), 2 * axes.size(), pads.size());
   Shape before(x.rank(), 0), after(x.rank(), 0);
   for (auto [i, axis] : llvm::enumerate(axes)) {
+    if (llvm::count_if(axes, [&](int64_t other) { return x.axis(other) == x.axis(axis); }) > 1)
+      fail("axis {0} is given twice", axis);
     before[x.axis(axis)] = pads[i];
     after[x.axis(axis)] = pads[i + axes.size()];
   }

@@ -67,9 +67,7 @@ static std::vector<Activation> readActivations(Node &node, const Kind &kind, int
   return activations;
 }
 
-static Tensor row(const Tensor &x, const Size &number) {
-  return x ? squeeze(slice(x, 0, number, 1), 0) : x;
-}
+static Tensor row(const Tensor &x, const Size &number) { return x ? rowOf(x, number) : x; }
 
 /// `x` is `[steps, batch, input]`. Past its length a row keeps its state and gives zeros, which
 /// serves the backward direction too. `lengths` is `[batch, 1]`, or absent.

@@ -1,13 +1,10 @@
+#include "frontend/layers/Layers.h"
 #include "frontend/onnx/ops/ControlFlow.h"
 #include "frontend/onnx/ops/Stacker.h"
 
 namespace doppio::frontend::onnx {
 
 using llvm::ArrayRef;
-
-static Tensor row(const Tensor &x, const Size &number) {
-  return squeeze(slice(x, 0, number, 1), 0);
-}
 
 /// Scans the first `steps` rows of the sequences. Gives the last states, then the stacked outputs.
 static Tensors scan(Node &node, ArrayRef<Tensor> initial, ArrayRef<Tensor> sequences,
@@ -16,7 +13,7 @@ static Tensors scan(Node &node, ArrayRef<Tensor> initial, ArrayRef<Tensor> seque
   auto body = [&](const Size &turn, ArrayRef<Tensor> state) {
     llvm::SmallVector<Value, 0> arguments(state.begin(), state.end());
     for (auto [sequence, fromEnd] : llvm::zip(sequences, backwards))
-      arguments.push_back(row(sequence, fromEnd ? steps - 1 - turn : turn));
+      arguments.push_back(rowOf(sequence, fromEnd ? steps - 1 - turn : turn));
     LoopValues next;
     Tensors outputs;
     for (const Value &value : node.importGraph("body", arguments)) {
@@ -73,8 +70,8 @@ static Tensors scanBatch(Node &node) {
 
   Stacker stacker;
   auto body = [&](const Size &number, ArrayRef<Tensor>) {
-    auto rows = llvm::map_to_vector(inputs, [&](const Tensor &x) { return row(x, number); });
-    Size steps = lengths ? min(bindSize(row(lengths, number)), longest) : longest;
+    auto rows = llvm::map_to_vector(inputs, [&](const Tensor &x) { return rowOf(x, number); });
+    Size steps = lengths ? min(bindSize(rowOf(lengths, number)), longest) : longest;
     Tensors results = scan(node, ArrayRef(rows).take_front(states), ArrayRef(rows).take_back(count),
                            backwards, steps);
     for (auto [i, result] : llvm::enumerate(results)) {

@@ -85,9 +85,7 @@ static Results importUnique(Node &node) {
     classes = gather(unsort(builder.iota(firsts.size(0)), byAppearance), classes, 0);
     firsts = gather(firsts, byAppearance, 0);
   }
-  Tensor counts = scatter(Combine::Sum, builder.full(firsts.shape(), 0, Element::I64), classes,
-                          builder.full(count, 1, Element::I64), 0);
-  return {gather(x, firsts, axis), firsts, classes, counts};
+  return {gather(x, firsts, axis), firsts, classes, countIds(classes, firsts.size(0))};
 }
 
 void addSelection(Operators &ops) {

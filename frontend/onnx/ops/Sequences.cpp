@@ -1,6 +1,7 @@
-// Sequences of tensors. A run of items that has a length chosen at run time comes from a loop, or
-// from splitting an axis.
+// Sequences of tensors, and optional values. A run of items that has a length chosen at run time
+// comes from a loop, or from splitting an axis.
 
+#include "frontend/layers/Layers.h"
 #include "frontend/onnx/Operators.h"
 #include "ir/Limits.h"
 
@@ -28,17 +29,13 @@ static Size lengthOf(const Sequence &sequence) {
   return length;
 }
 
-static Tensor itemOf(const Tensor &run, const Size &position) {
-  return squeeze(slice(run, 0, position, 1), 0);
-}
-
 static Tensors itemsOf(const Sequence &sequence) {
   if (Size length = lengthOf(sequence); !length.isStatic() || length.value() > kMaxKnownItems)
     fail("the sequence must be short and of fixed length, but has {0} items", length);
   Tensors items;
   for (const Tensor &run : sequence.runs)
     for (int64_t i = 0; i < run.size(0).value(); ++i)
-      items.push_back(itemOf(run, i));
+      items.push_back(rowOf(run, i));
   return items;
 }
 
@@ -59,6 +56,14 @@ static Size place(Builder &builder, Size position, const Size &length, const Siz
   return position;
 }
 
+/// In a loop that runs no turn, `place` requires nothing.
+static int64_t knownPlace(Builder &builder, const Size &position, int64_t length, int64_t last) {
+  int64_t index = place(builder, position, length, last).value();
+  if (index < 0 || index > last)
+    fail("the position is out of range for a sequence of length {0}", length);
+  return index;
+}
+
 static Value importSequenceInsert(Node &node) {
   Tensor item = node.input(1);
   Sequence sequence = sequenceInput(node);
@@ -67,7 +72,9 @@ static Value importSequenceInsert(Node &node) {
     Size position = place(node.builder(), node.sizeInput(2, "position"), length, length);
     if (position != length) {
       Tensors items = itemsOf(sequence);
-      items.insert(items.begin() + position.value(), item);
+      items.insert(items.begin() +
+                       knownPlace(node.builder(), position, std::ssize(items), std::ssize(items)),
+                   item);
       return sequenceOf(items);
     }
   }
@@ -77,9 +84,9 @@ static Value importSequenceInsert(Node &node) {
 
 static Value importSequenceErase(Node &node) {
   Tensors items = itemsOf(wholeSequence(node));
-  Size length = std::ssize(items);
+  int64_t length = std::ssize(items);
   Size position = node.optionalInput(1, "position") ? node.sizeInput(1, "position") : -1;
-  items.erase(items.begin() + place(node.builder(), position, length, length - 1).value());
+  items.erase(items.begin() + knownPlace(node.builder(), position, length, length - 1));
   return sequenceOf(items);
 }
 
@@ -91,7 +98,7 @@ static Tensor importSequenceAt(Node &node) {
   for (const Tensor &run : sequence.runs) {
     if (builder.provesAtLeast(position, start) &&
         builder.provesAtLeast(start + run.size(0) - 1, position))
-      return itemOf(run, position - start);
+      return rowOf(run, position - start);
     start += run.size(0);
   }
   // The result has one shape, whichever item it is.
@@ -102,7 +109,7 @@ static Tensor importSequenceAt(Node &node) {
     runs.push_back(expectShape(
         run, shape, "the position is chosen at run time, so all items must have one shape"));
   }
-  return itemOf(concat(runs, 0), position);
+  return rowOf(concat(runs, 0), position);
 }
 
 static Tensor importConcatFromSequence(Node &node) {
@@ -114,7 +121,7 @@ static Tensor importConcatFromSequence(Node &node) {
   Tensors parts;
   for (const Tensor &run : sequence.runs) {
     if (run.size(0) == 1) {
-      parts.push_back(stacks ? unsqueeze(itemOf(run, 0), axis) : itemOf(run, 0));
+      parts.push_back(stacks ? unsqueeze(rowOf(run, 0), axis) : rowOf(run, 0));
       continue;
     }
     if (stacks) {
@@ -194,7 +201,27 @@ static Results importSequenceMap(Node &node) {
   return results;
 }
 
+static bool hasElement(const Value &value) { return value && !value.isNothing(); }
+
+static void addOptionals(Operators &ops) {
+  ops.add("Optional", [](Node &node) {
+    node.ignore("type");
+    return node.value(0) ? node.value(0) : Value(Nothing());
+  });
+  ops.add("OptionalHasElement",
+          [](Node &node) {
+            return node.builder().scalar(hasElement(node.value(0)) ? 1.0 : 0.0, Element::Bool);
+          })
+      .noGradient();
+  ops.add("OptionalGetElement", [](Node &node) {
+    if (!hasElement(node.value(0)))
+      fail("the optional value is empty");
+    return node.value(0);
+  });
+}
+
 void addSequences(Operators &ops) {
+  addOptionals(ops);
   ops.add("SequenceEmpty",
           [](Node &node) {
             node.ignore("dtype");

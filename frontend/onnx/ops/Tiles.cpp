@@ -1,6 +1,7 @@
 // Operators that repeat a tensor, or move blocks between its spatial axes and its channels.
 
 #include "frontend/layers/Layers.h"
+#include "frontend/layers/Sizes.h"
 #include "frontend/onnx/Operators.h"
 #include "frontend/onnx/ops/WindowAttributes.h"
 
@@ -38,9 +39,7 @@ static Ints depthToSpaceOrder(Node &node) {
 }
 
 static Size wholeBlocks(const Tensor &x, int64_t axis, const Size &block) {
-  x.builder().require(Predicate::Eq, mod(x.size(axis), block), 0,
-                      llvm::formatv("the size {0} is not a multiple of {1}", x.size(axis), block));
-  return floorDiv(x.size(axis), block);
+  return divideEvenly(x.builder(), x.size(axis), block, "the size");
 }
 
 static Tensor importDepthToSpace(Node &node) {

@@ -57,6 +57,11 @@ def test_a_misspelled_field_is_refused(doppio, right, wrong):
     assert f"no field '{wrong}' there; did you mean '{right}'?" in message
 
 
+def test_a_misspelled_field_is_refused_behind_many_warnings(doppio):
+    notes = " ".join(f"note{i}: 1" for i in range(30))
+    assert "no field 'args'" in doppio.refuses(edited(" arg", f" {notes} args"), *X)
+
+
 def test_a_misspelled_argument_gets_a_warning(doppio):
     warnings = imported(doppio, edited('"scale"', '"scael"'), *X)[1]
     assert "the argument 'scael' is ignored, as in Caffe2; did you mean 'scale'?" in warnings

@@ -143,6 +143,15 @@ def test_a_repeated_index_is_updated_again(doppio, tmp_path):
     assert "out of range" in library.fails({"ids": ints(0, 4, 1), "rows": rows})
 
 
+def test_row_wise_adagrad_has_no_decay(doppio, tmp_path):
+    fills = fill("w", floats(2, 2)), fill("sums", np.float32([2, 2])), fill("lr", np.float32([-1]))
+    update = op("RowWiseSparseAdagrad", "w sums ids rows lr", "w sums", decay=0.5)
+    flags = *init_flags(tmp_path, *fills), *declare("ids:i32[1]", "rows:f32[1,2]")
+    library = doppio.compile(Net(update, outputs="sums").text(), *flags)
+    results = library.run({"ids": ints(1), "rows": np.float32([[3, 3]])})
+    assert_matches(results["sums"], np.float32([2, 11]))
+
+
 def test_learning_rate_policies(doppio):
     warm_up = {"constant_warmup_num_iter": 2, "linear_warmup_num_iter": 4}
     parts = {

@@ -155,6 +155,12 @@ def test_hostile_net(doppio, case):
     case.check(doppio)
 
 
+def test_gradients_of_ever_higher_order(doppio):
+    orders = (op("Gradient", f"g{i} x x", f"g{i + 1}", objectives=1, span=i + 1) for i in range(30))
+    net = Net(op("Sin", "x", "g0"), *orders, outputs="g30")
+    Case(net.text, TOO_MANY_OPERATIONS, X, inspect=False).check(doppio)
+
+
 @needs_cap
 def test_fills_ask_for_their_memory_first(doppio):
     init = Net(*(op("GaussianFill", "", name, shape=[2**27]) for name in "abcd"))

@@ -410,7 +410,23 @@ NESTING = {
     "deep groups": Case(lambda: in_graph(b"\xa3\x06" * 100_000), "damaged"),
 }
 
-CASES = STRUCTURE | SIZES | CONSTANTS | WORK | EXPRESSIONS | NESTING
+
+def in_idle_loop(nodes):
+    """No requirement can fail in a loop of no turns, so nothing may rely on one there."""
+    body = f"b (int64 i, bool c, float[2] h) => (bool d, float[2] g) {{ d = Identity (c) {nodes} }}"
+    return lambda: model(scalar("none", 0) + f"y = Loop (none, , x) <body = {body}>")
+
+
+FAR = scalar("far", 5) + "s = SequenceConstruct (h) "
+JOIN = " g = ConcatFromSequence <axis = 0> (t)"
+IDLE_LOOPS = {
+    "erasing far away": Case(in_idle_loop(FAR + "t = SequenceErase (s, far)" + JOIN), "position"),
+    "inserting far away": Case(
+        in_idle_loop(FAR + "t = SequenceInsert (s, h, far)" + JOIN), "position"
+    ),
+}
+
+CASES = STRUCTURE | SIZES | CONSTANTS | WORK | EXPRESSIONS | NESTING | IDLE_LOOPS
 
 
 @each_of(CASES)

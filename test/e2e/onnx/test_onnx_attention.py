@@ -143,3 +143,13 @@ def test_memory_holds_no_whole_matrix(doppio, flags):
     library = doppio.compile(model, *flags)
     whole_matrix_of_one_head = 4096 * 4096 * 4
     assert library.working_bytes(feeds_of(model, 1, 4096, 4096)) < whole_matrix_of_one_head / 6
+
+
+def test_a_mask_of_one_column_broadcasts_before_version_24(doppio):
+    model = parse(
+        "(float[1, 1, 3, 2] x, float[3, 1] mask) => (y, plain) {"
+        "y = Attention (x, x, x, mask) plain = Attention (x, x, x) }",
+        opset=23,
+    )
+    results = doppio.compile(model).run({"x": normal(1, 1, 3, 2), "mask": normal(3, 1)})
+    assert_results(results, {"y": results["plain"]})

@@ -169,3 +169,23 @@ def test_a_product_of_rows_and_a_reshape_that_stays_in_the_loop(doppio):
     }""")
     shapes = {"x": (5, 3, 4), "c": (3, 2, 2), "w": (4, 4), "h0": (2, 4), "z": (2, 4)}
     compare(doppio, model, {name: normal(*shape) for name, shape in shapes.items()})
+
+
+def test_a_body_may_declare_its_turn_as_a_vector(doppio):
+    model = parse("""(float[3, 2] x) => (float[?, ?, ?] y) <int64 n = {3}, bool go = {1}> {
+        y = Loop (n, go) <body = step (int64[1] i, bool c) => (bool d, float[1, 2] row) {
+            d = Identity (c)
+            row = Gather (x, i)
+        }>
+    }""")
+    compare(doppio, model, {"x": normal(3, 2)})
+
+
+def test_a_carried_value_with_many_paths_through_one_kernel(doppio):
+    steps = " ".join(f"s{i} = Sin (h{i}) h{i + 1} = Add (h{i}, s{i})" for i in range(45))
+    model = parse(f"""(float[2] x, int64 n) => (float[2] y) {{
+        y = Loop (n, , x) <body = step (int64 i, bool c, float[2] h0) => (bool d, float[2] h45) {{
+            d = Identity (c) {steps}
+        }}>
+    }}""")
+    compare(doppio, model, {"x": floats(1, 2), "n": 2})

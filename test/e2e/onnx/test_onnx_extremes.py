@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from onnx_graph import ints, normal, parse
+from onnx_graph import compare, floats, ints, normal, parse
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("float16", np.float16)])
@@ -56,3 +56,25 @@ def test_while_compiling_and_at_run_time(doppio):
     )
     results = doppio.compile(model).run({"x": np.ones((300, 300), np.float32)})
     assert results["z"].any(axis=1).all()
+
+
+def test_the_sum_of_a_mean_need_not_fit_its_integers(doppio):
+    model = parse("(int32[3000] x) => (int32[1] y) { y = ReduceMean (x) }")
+    compare(doppio, model, {"x": np.full(3000, 1_000_000, np.int32)})
+
+
+def test_a_large_odd_exponent_keeps_the_sign(doppio):
+    model = parse("(float[2] x, int64[2] e) => (float[2] y) { y = Pow (x, e) }")
+    compare(doppio, model, {"x": floats(-1, -1), "e": ints(2**24 + 1, 2**24 + 2)})
+
+
+def test_the_norm_of_halves_need_not_fit_a_half(doppio):
+    library = doppio.compile(parse("(float16[2] x) => (y) { y = LpNormalization (x) }"))
+    np.testing.assert_allclose(library.run({"x": np.float16([6e4, 6e4])})["y"], 0.5**0.5, 1e-3)
+
+
+def test_a_range_may_span_more_than_an_integer(doppio):
+    library = doppio.compile(parse("(int64 a, int64 b, int64 c) => (y) { y = Range (a, b, c) }"))
+    for bounds in (-(2**62) - 5, 2**62 + 3, 2**62), (2**63 - 1, -(2**63), -(2**63)), (3, 3, 1):
+        given = dict(zip("abc", ints(*bounds), strict=True))
+        assert library.run(given)["y"].tolist() == list(range(*bounds))

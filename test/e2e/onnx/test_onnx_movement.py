@@ -1,7 +1,7 @@
 import numpy as np
 from onnx import numpy_helper
 
-from onnx_graph import Graph, floats, ints
+from onnx_graph import Graph, floats, ints, parse
 
 SIZES = [{"n": 3, "m": 4}, {"n": 2, "m": 9}]
 END = np.iinfo(np.int64).max
@@ -95,3 +95,16 @@ def test_slices_between_the_extremes_of_int64(doppio):
         for start, end, step in [(high, low, -1), (high, 0, -2), (low, low, -1), (low, high, 1)]:
             g.op("Slice", x, ints(start), ints(end), ints(0), ints(step))
     g.check(doppio, {"n": 1}, {"n": 6})
+
+
+def test_an_axis_is_padded_once(doppio):
+    graph = "(float[2] x) => (y) { y = Pad (x, pads, , axes) }"
+    model = parse(graph, pads=ints(1, 2, 3, 4), axes=ints(0, -1))
+    assert "given twice" in doppio.refuses(model)
+
+
+def test_a_concat_of_hundreds_of_inputs(doppio):
+    graph = Graph()
+    parts = [graph.input("n", 1), graph.input("n", 2), graph.input("n", 3)]
+    graph.op("Concat", *(parts[i * i % 7 % 3] for i in range(300)), axis=1)
+    graph.check(doppio, {"n": 2})

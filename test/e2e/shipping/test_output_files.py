@@ -65,3 +65,21 @@ def test_a_depfile_replaces_no_other_output(doppio, depfile):
     (doppio.folder / "below").mkdir()
     command = ["compile", doppio.path_of(MODEL), "-o", "net.so", "--depfile", depfile]
     assert "--depfile" in doppio.call("doppio", *command, status=2, cwd=doppio.folder).stderr
+
+
+def test_a_link_may_lead_to_a_file_that_is_yet_to_come(doppio):
+    link = doppio.folder / "net.so"
+    link.symlink_to("real.so")
+    compile_to(doppio, "net.so", MODEL)
+    assert link.is_symlink()
+    assert (doppio.folder / "real.so").read_bytes().startswith(b"\x7fELF")
+
+
+def test_a_header_of_the_user_is_kept(doppio):
+    header = doppio.folder / "net.h"
+    header.write_text("int mine(void);")
+    done = doppio.call(
+        "doppio", "compile", doppio.path_of(MODEL), "-o", header.with_suffix(".so"), status=1
+    )
+    assert "which doppio has not written" in done.stderr
+    assert header.read_text() == "int mine(void);"

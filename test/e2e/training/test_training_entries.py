@@ -44,6 +44,23 @@ def test_cross_entropy_finds_a_softmax_behind_a_transpose(doppio):
     assert library.run({"x": 50 * np.eye(4, dtype="f4"), "labels": np.arange(4)})["loss"] < 1e-6
 
 
+@pytest.mark.parametrize(
+    ("function", "activation", "given"),
+    [
+        ("cross-entropy", "Softmax", {"labels": np.array([0, 3])}),
+        ("bce", "Sigmoid", {"targets": np.eye(2, 4, dtype="f4")}),
+    ],
+)
+def test_a_loss_does_not_repeat_an_earlier_activation(doppio, function, activation, given):
+    rows, flags = "i = Constant<value_ints = [2, 0]>() ", ["--loss-fn", function, "--wrt", "x"]
+    nets = [f"p = {activation}(x) y = Gather(p, i)", "y = Gather(x, i)"]
+    got, want = (doppio.compile(model(rows + net), *flags).run({"x": X} | given) for net in nets)
+    np.testing.assert_allclose(got["loss"], want["loss"], 1e-6)
+    np.testing.assert_allclose(got["x_grad"], want["x_grad"], 1e-6)
+    clipped = model(f"c = Constant<value_float = 0.1>() p = {activation}(x) y = Clip(p, c)")
+    assert "needs logits" in doppio.refuses(clipped, *flags)
+
+
 def test_cross_entropy_counts_more_labels_than_a_half_can(doppio):
     net = model("y = Identity(x)", element="float16")
     library = doppio.compile(net, "--loss-fn", "cross-entropy", "--wrt", "x")

@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from c_interface import Model, fails
 from conftest import BIN
 from mpi import MPIRUN, needs_mpi
+from onnx_graph import floats, parse
 
 FEATURES, HIDDEN, CLASSES, SAMPLES = 6, 16, 3, 70
 OPTIMIZERS = ["sgd", "momentum", "nesterov", "adam", "adamw", "adagrad", "rmsprop"]
@@ -189,3 +190,62 @@ def test_two_ranks_go_on_with_the_same_bits(doppio):
     whole = train(library, "--batch-size 8 --epochs 3", MPIRUN)
     train(library, "--batch-size 8 --steps 6", MPIRUN)
     assert bits(train(library, "--batch-size 8 --epochs 3 --resume state", MPIRUN)) == bits(whole)
+
+
+def test_a_loss_that_is_nan_replaces_no_checkpoint(doppio):
+    model = parse("(float[2] x) => (float[2] y) { y = Mul (x, w) }", w=floats(1, 2))
+    library = doppio.compile(model, "--loss", "y", "--optimizer", "sgd").path
+    data, state = doppio.folder / "data.npz", doppio.folder / "state"
+    state.write_text("old")
+    np.savez(data, x=floats(1, np.nan))
+    done = doppio.call(
+        "doppio-run", library, "--inputs", data, "--steps=1", "--save", state, status=1
+    )
+    assert "the loss is NaN in step 1" in done.stderr
+    assert state.read_text() == "old"
+
+
+def test_losses_come_first_in_their_order(doppio):
+    model = parse("(float[2] x) => (y) { a = Mul (x, w) b = Sin (a) y = Neg (b) }", w=floats(1, 2))
+    library = doppio.compile(model, "--loss", "a", "--loss", "b", "--optimizer", "sgd")
+    assert list(library.run({"x": floats(1, 2)})) == ["a", "b", "y"]
+
+
+def test_a_loss_that_is_a_weight_has_its_gradient(doppio):
+    model = parse(
+        "(float[1] x) => (fit, size) { fit = Mul (x, w) size = ReduceSum (w) }", w=floats(1)
+    )
+    library = doppio.compile(model, "--loss", "fit", "--loss", "size")
+    assert library.run({"x": floats(3)})["w_grad"] == 4
+
+
+def test_statistics_behind_a_cast_are_updated(doppio):
+    model = parse(
+        """(float[4, 1] x) => (y) {
+            m = Cast <to = 1> (mean)
+            v = Cast <to = 1> (variance)
+            y, a, b = BatchNormalization <training_mode = 1, momentum = 0.5> (x, scale, shift, m, v)
+        }""",
+        scale=floats(1),
+        shift=floats(0),
+        mean=np.zeros(1),
+        variance=np.ones(1),
+    )
+    library, path = doppio.compile(model, "--loss", "y", "--optimizer", "sgd"), doppio.folder / "s"
+    library.run({"x": floats(1, 1, 1, 5)[:, None]}, flags=["--save", path])
+    state = safetensors.numpy.load_file(path)
+    assert (state["mean"], state["variance"]) == (1, 2.5)
+
+
+def test_a_weight_may_be_moved_along_many_paths(doppio):
+    moves = "t{0} = Transpose (w{0}) w{1} = Concat <axis = 0> (t{0}, t{0})"
+    nodes = " ".join(moves.format(i, i + 1) for i in range(36))
+    model = parse(f"(float x) => (y) {{ {nodes} y = Mul (w36, x) }}", w0=floats([1]))
+    assert "net.write" in doppio.ir(model, "update", "--loss", "y", "--optimizer", "sgd")
+
+
+def test_batches_are_cut_along_a_size_that_is_named_like_one(doppio):
+    model = parse("(float[t, Batch_size] x) => (y) { y = Mul (x, w) }", w=floats(1))
+    library = doppio.compile(model, "--loss", "y", "--optimizer", "sgd")
+    results = library.run({"x": np.ones((6, 4), "f4")}, repeat=None, flags=["--batch-size", 2])
+    assert results["y"].shape == (6, 2)

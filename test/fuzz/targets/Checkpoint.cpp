@@ -58,7 +58,7 @@ static Refusal loadInCompiler(const std::string &path) {
   static const mlir::ModuleOp original = makeModule().release();
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp(original).clone();
   try {
-    frontend::replaceWeights(*module, path);
+    frontend::GivenWeights(path).applyTo(*module);
   } catch (const ModelError &error) {
     return refuse(error.what());
   }

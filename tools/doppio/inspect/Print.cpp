@@ -1,6 +1,7 @@
 #include "tools/doppio/inspect/Print.h"
 
 #include "tools/doppio/Text.h"
+#include "tools/io/Utf8.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
@@ -64,7 +65,7 @@ static bool isTooLong(const json::Value &size) { return textOf(size).size() > 24
 static void printSection(raw_ostream &os, const Twine &title, const Table &rows) {
   if (rows.empty())
     return;
-  os << '\n' << printable(title.str()) << '\n';
+  os << '\n' << io::printable(title.str()) << '\n';
   printTable(os, rows, 2);
 }
 

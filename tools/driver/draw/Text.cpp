@@ -1,8 +1,8 @@
 #include "tools/driver/draw/Text.h"
 
+#include "tools/io/Utf8.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/Unicode.h"
 
 #include <vector>
 
@@ -10,28 +10,11 @@ using namespace llvm;
 
 namespace doppio::driver::draw {
 
-/// The bytes of the first character, or 0 if it cannot be shown.
-static size_t printableLength(StringRef text) {
-  const UTF8 *next = text.bytes_begin();
-  UTF32 character = 0;
-  if (convertUTF8Sequence(&next, text.bytes_end(), &character, strictConversion) != conversionOK ||
-      !sys::unicode::isPrintable(static_cast<int>(character)))
-    return 0;
-  return next - text.bytes_begin();
-}
-
-static std::vector<std::string> charactersOf(StringRef text) {
+static std::vector<std::string> charactersOf(StringRef bytes) {
   std::vector<std::string> characters;
-  while (!text.empty()) {
-    size_t length = printableLength(text);
-    if (length) {
-      characters.emplace_back(text.take_front(length));
-    } else {
-      for (char letter : "\\x" + toHex(text.take_front(), /*LowerCase=*/true))
-        characters.emplace_back(1, letter);
-    }
-    text = text.drop_front(std::max<size_t>(length, 1));
-  }
+  std::string shown = io::printable(bytes);
+  for (StringRef text = shown; !text.empty(); text = text.drop_front(characters.back().size()))
+    characters.emplace_back(text.take_front(io::firstCharacterLength(text)));
   return characters;
 }
 

@@ -3,7 +3,7 @@
 #include "ir/Error.h"
 #include "tools/doppio-run/Instance.h"
 #include "tools/driver/Library.h"
-#include "tools/driver/verify/Arrays.h"
+#include "tools/driver/NpzArrays.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 

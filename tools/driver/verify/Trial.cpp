@@ -4,7 +4,7 @@
 #include "ir/Error.h"
 #include "ir/Suggestion.h"
 #include "tools/doppio-run/Inputs.h"
-#include "tools/driver/verify/Arrays.h"
+#include "tools/driver/NpzArrays.h"
 #include "tools/driver/verify/Effort.h"
 #include "tools/driver/verify/InputSizes.h"
 #include "tools/driver/verify/RandomArrays.h"

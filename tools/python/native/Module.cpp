@@ -2,6 +2,7 @@
 
 #include "Version.h"
 #include "tools/io/AtomicFile.h"
+#include "tools/io/ForeignHeader.h"
 #include "tools/python/native/Instance.h"
 
 #include <nanobind/stl/shared_ptr.h>
@@ -30,6 +31,7 @@ static void save(const Library &library, const nb::bytes &path, const nb::bytes 
     file.write(library.bytes());
     if (header.is_none())
       return file.commit();
+    io::requireNoForeignHeader(headerPath.c_str());
     io::AtomicFile companion(headerPath.c_str());
     auto text = nb::cast<nb::bytes>(header);
     companion.write({text.c_str(), text.size()});
