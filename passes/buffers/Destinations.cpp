@@ -106,8 +106,9 @@ bool Destinations::canPlace(OpOperand &use, OpResult value) const {
   if (number < loop.getNumCarried())
     return overwrite(value, Value(loop.getBody()->getArgument(number)));
   // From the end, a piece's place depends on its length, which may be known only later.
-  return !loop.getReversed() || shapeOf(use.get()).front() == shapeOf(value).front() ||
-         !mentions(shapeOf(use.get()), symbolsBoundWithin(loop));
+  Shape piece = shapeOf(use.get()), made = shapeOf(value);
+  return !loop.getReversed() || (!made.empty() && piece.front() == made.front()) ||
+         !mentions(piece, symbolsBoundWithin(loop));
 }
 
 static void markInPlace(OpOperand &use) {

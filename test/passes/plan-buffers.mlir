@@ -120,3 +120,15 @@ func.func @state_before_a_branch_that_checks(%x: !v, %ok: tensor<i1>) {
   }
   return
 }
+
+// A piece may be a reshaped scalar, which has no rows of its own.
+// CHECK-LABEL: func @scalar_pieces
+// CHECK: net.yield {net.in_place = array<i64: 0>} %{{.*}} : tensor<1xf32>
+func.func @scalar_pieces(%x: tensor<f32>) -> tensor<3xf32> {
+  %y = net.loop reversed "t" to <3> carry() binds [] : () -> tensor<3xf32> {
+    %0 = net.neg %x : tensor<f32>
+    %1 = net.reshape %0 : (tensor<f32>) -> tensor<1xf32>
+    net.yield %1 : tensor<1xf32>
+  }
+  return %y : tensor<3xf32>
+}
