@@ -1,17 +1,20 @@
 """Compares a case's library with ONNX Runtime, the evaluator and finite differences."""
 
 import contextlib
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from random_graphs.case import Case, Mode
-from random_graphs.graph import BF16, F16, F64, Array, Arrays, kind_of
+from random_graphs.graph import BF16, F16, F32, F64, Array, Arrays, kind_of
 from random_graphs.oracle import NOISE, Oracle, Spreads, Unanswered, distance
 from random_graphs.sizes import in_call
 from random_graphs.subject import Fault, Subject
 
 COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
+# Their derivatives are taken from their results, as 1 - y^2 is.
+SATURATING = {"GRU", "LSTM", "RNN", "Sigmoid", "Tanh"}
 
 
 def check(subject: Subject, asks_oracle: bool = True) -> set[str]:
@@ -100,6 +103,8 @@ def _is_rounding(subject: Subject, feed: Arrays, report: str) -> bool:
     # A derivative such as 1 - y^2 leaves none of a half's digits.
     if is_backward and any(y.dtype in (F16, BF16) for n in case.graph.walk() for y in n.outputs):
         return True
+    if is_backward and _is_saturated(case, report):
+        return True
     if _is_touchy(case, feed) or (is_backward and _gradients_cancel(subject, feed)):
         return True
     # The oracle knows no gradients. A kink is hit by one input, and a fault by all.
@@ -109,6 +114,14 @@ def _is_rounding(subject: Subject, feed: Arrays, report: str) -> bool:
         for name, x in feed.items()
     }
     return is_backward and "kink" in report and subject.compile_and_verify(nearby) is None
+
+
+def _is_saturated(case: Case, report: str) -> bool:
+    """Whether the worst difference is what the last bits of a result near 1 do to a seed."""
+    pair = re.search(r"has ([-+.e\d]+), and the evaluator ([-+.e\d]+);", report)
+    nodes = (node for node in case.graph.walk() if node.operator in SATURATING)
+    in_f32 = any(y.dtype == F32 for node in nodes for y in node.outputs)
+    return bool(in_f32 and pair and abs(float(pair[1]) - float(pair[2])) < NOISE[F32])
 
 
 def _gradients_cancel(subject: Subject, feed: Arrays) -> bool:

@@ -48,9 +48,9 @@ EXACT = {
 }  # fmt: skip
 # Their errors are relative to the operands, which may cancel, or to 1.
 OF_ABSOLUTE_ERROR = {
-    "Attention", "BatchNormalization", "Celu", "Conv", "ConvTranspose", "Elu", "GRU", "Gelu",
-    "GroupNormalization", "InstanceNormalization", "LSTM", "LayerNormalization", "LogSoftmax",
-    "Mish", "RNN", "Resize", "Selu", "Sigmoid", "Softplus",
+    "Attention", "BatchNormalization", "Celu", "Conv", "ConvTranspose", "Elu", "Equal", "GRU",
+    "Gelu", "GroupNormalization", "InstanceNormalization", "LSTM", "LayerNormalization",
+    "LogSoftmax", "Mish", "RNN", "Resize", "Selu", "Sigmoid", "Softplus",
 }  # fmt: skip
 
 # None for a result whose sizes have moved.
@@ -167,6 +167,8 @@ class _Adapter:
                 raw = self._add(nodes, "Cast", raw, to=_held(y.dtype))
             if y.kind == "f" and node.operator not in EXACT:
                 raw = self._blur(nodes, node, raw) if self.is_noisy else self._round(nodes, raw)
+            if self.is_noisy and node.operator == "Equal":
+                raw = self._match_by_chance(nodes, node, raw)
             nodes.append(Node("Identity", (raw,), (y,)))
 
     def _setting(self, node: Node, setting: object) -> object:
@@ -197,7 +199,21 @@ class _Adapter:
         noise = add("Mul", add("Sin", add("Mul", angles, angles)), number(level))
         noise = add("Reshape", add("Cast", noise, to=_held(y.dtype)), add("Shape", y), allowzero=1)
         blurred = add("Mul", y, add("Add", noise, number(1, _held(y.dtype))))
-        return add("Add", blurred, noise) if node.operator in OF_ABSOLUTE_ERROR else blurred
+        if node.operator in OF_ABSOLUTE_ERROR:
+            blurred = add("Add", blurred, noise)
+        # A CPU takes denormals for zero.
+        zero, tiny = (number(x, _held(y.dtype)) for x in (0, float(np.finfo(_held(y.dtype)).tiny)))
+        stays = add("Or", add("GreaterOrEqual", add("Abs", y), tiny), add("Equal", y, zero))
+        return add("Mul", blurred, add("Cast", stays, to=_held(y.dtype)))
+
+    def _match_by_chance(self, nodes: list[Node], node: Node, equal: Value) -> Value:
+        """Rounding can make near floats equal, which noise all but never does."""
+        a, b = node.inputs
+        if not a or not b or a.kind != "f":
+            return equal
+        moved = self._add(nodes, "Sub", self._blur(nodes, node, a), a)
+        gap = self._add(nodes, "Abs", self._add(nodes, "Sub", a, b))
+        return self._add(nodes, "Or", equal, self._add(nodes, "Less", gap, moved))
 
 
 class Oracle:
