@@ -52,6 +52,8 @@ OF_ABSOLUTE_ERROR = {
     "Gelu", "GroupNormalization", "InstanceNormalization", "LSTM", "LayerNormalization",
     "LogSoftmax", "Mish", "RNN", "Resize", "Selu", "Sigmoid", "Softplus",
 }  # fmt: skip
+# ONNX Runtime adds their terms one by one, which in f32 loses more than doppio may.
+SERIAL_SUMS = {"Einsum", "LayerNormalization"}
 
 # None for a result whose sizes have moved.
 Spreads: TypeAlias = dict[str, Array | None]
@@ -94,7 +96,7 @@ def _stand_ins(node: Node) -> dict[str, Type]:
 
     def options(dtype: Type) -> list[Type]:
         if kind_of(dtype) == "f":
-            return [dtype, F32]
+            return [F64] if node.operator in SERIAL_SUMS else [dtype, F32]
         return [dtype, *[I32] * (dtype.itemsize < 4), I64, F64, F32]
 
     choices = [
