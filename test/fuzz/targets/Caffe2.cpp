@@ -27,10 +27,25 @@ static void fitFills(wire::Net &net) {
   }
 }
 
+/// An init net may fill up to 64 GiB, as real ones do, which takes longer than an input may.
+static bool fillsSlowly(const wire::Net &init) {
+  for (const wire::Operator &op : init.op())
+    for (const wire::Argument &shape : op.arg()) {
+      double count = 1;
+      for (int64_t size : shape.ints())
+        count *= static_cast<double>(size);
+      if (shape.name() == "shape" && count > 0x1p26 && count <= 0x1p36)
+        return true;
+    }
+  return false;
+}
+
 Refusal read(std::string_view input) {
   proto::Caffe2Case given;
   if (!given.ParseFromArray(input.data(), static_cast<int>(input.size())))
     return "this is not a case";
+  if (fillsSlowly(given.init()))
+    return "its fills are left to the tests of hostile models";
   auto write = [&](const google::protobuf::Message &message) {
     if (!given.as_text())
       return message.SerializeAsString();
