@@ -138,7 +138,7 @@ def checkpoints() -> Iterator[Seed]:
     """Of the model in targets/state.c."""
     for cache, metadata in [
         ([2, 1, 2], {"doppio_checkpoint_version": "1"}),
-        ([0, 3, 1], {"a": "\n😀"}),
+        ([0, 3, 1], {"doppio_checkpoint_version": "1", "a": "\n😀"}),
     ]:
         tensors = {
             "flags": ("BOOL", [3], 1),
